@@ -1,0 +1,1 @@
+"""Kinds of program: signals in, files out; files in, results out."""

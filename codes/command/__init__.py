@@ -1,0 +1,1 @@
+"""Any program, described in the facility file alone."""

@@ -1,0 +1,1 @@
+"""EFIT: magnetic equilibrium reconstruction."""

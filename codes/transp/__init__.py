@@ -1,0 +1,1 @@
+"""TRANSP: interpretive transport analysis."""

@@ -1,0 +1,1 @@
+"""MDSplus over its mdsip protocol, and its events."""

@@ -1,0 +1,1 @@
+"""Airflow DAGs, one for each analysis in the facility file."""

@@ -1,0 +1,1 @@
+"""Between-pulse analysis for tokamaks."""

@@ -1,0 +1,1 @@
+"""Real services started on loopback: PostgreSQL, Airflow, sshd and Slurm."""

@@ -1,0 +1,1 @@
+"""Places to compute: a transfer method plus a launcher."""

@@ -1,0 +1,52 @@
+"""A job, which is an attempt's pieces on a site, and the news that comes back while it runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from codes.protocol import Piece
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    """Unique to the attempt. It names the remote folder and the scheduler's job, so both can be found again."""
+    pieces: Sequence[Piece]
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Queued:
+    """No piece has started yet."""
+
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Running:
+    """At least one piece has started."""
+
+    for_s: float
+    """How long ago the first did, by the site's own clock."""
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """An output file is whole on our side."""
+
+    piece: str
+    filename: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class PieceEnded:
+    """A piece has ended, and every output that it left has been delivered."""
+
+    piece: str
+    exit_status: int
+    log: str
+    after_s: float
+    """From the start of the job's first piece to this one's end, by the site's own clock."""
+
+
+News = Queued | Running | Delivered | PieceEnded
