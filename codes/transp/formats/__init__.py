@@ -1,0 +1,1 @@
+"""Readers and writers of TRANSP's files: ufiles, the namelist and the CDF."""
