@@ -1,0 +1,1 @@
+"""EFIT's files: k (input), g (equilibrium), a (global quantities) and m (measurements)."""

@@ -1,0 +1,157 @@
+"""Fortran's columns of numbers, which may touch, overflow into stars or lose the E of their exponent."""
+
+import re
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from codes.errors import FormatError
+
+WIDTH = 16
+_NUMBER = re.compile(
+    rb"\s*(?:([-+]?(?:\d+\.?\d*|\.\d+))"
+    # An exponent ends where the next number's mantissa begins.
+    rb"(?:[EeDd]([-+]?\d{1,3}?)(?=\d\.|\D|\Z)|([-+]\d{3})(?=\d\.|[^\d.]|\Z))?"
+    rb"|([-+]?(?:(?i:nan|inf(?:inity)?)))|\*{1,16})"
+)
+_WHOLE_EXPONENT = re.compile(rb"[-+]\d\d\d?\Z")
+_TENS = np.array([float(10**power) for power in range(23)])
+"""The powers of ten that a double holds exactly, so that scaling by one rounds only once."""
+
+# The least and greatest character in each column of ` 0.123456789E+01`.
+_LEAST = np.frombuffer(b" 0.000000000E+00", np.uint8)
+_SPAN = np.frombuffer(b"-9.999999999e-99", np.uint8) - _LEAST
+_PLACES = np.zeros((WIDTH, 2))
+_PLACES[[1, *range(3, 12)], 0] = _TENS[9::-1]
+_PLACES[14:, 1] = 10, 1
+
+
+class Columns:
+    """Reads a formatted file from the top down. Errors name what was being read, and the line."""
+
+    def __init__(self, content: bytes, kind: str, per_line: int) -> None:
+        if not content.strip():
+            raise FormatError(f"The {kind} is empty")
+        if b"\0" in content[:1024]:
+            raise FormatError(f"This is a binary file, and only a text {kind} can be read")
+        self._text = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+        self._kind = kind
+        self._per_line = per_line
+        self._position = 0
+
+    @property
+    def rest(self) -> bytes:
+        return self._text[self._position :]
+
+    def line(self, what: str) -> str:
+        """The next line that is not blank."""
+        while self._position < len(self._text):
+            end = self._text.find(b"\n", self._position) + 1 or len(self._text)
+            line, self._position = self._text[self._position : end], end
+            if line.strip():
+                return line.decode("utf-8-sig", "replace").rstrip()
+        raise self.cut_off(what)
+
+    def integers(self, count: int, what: str) -> list[int]:
+        """A line of counts, written as I5."""
+        line = self.line(what)
+        for fields in (line.split(), [line[start : start + 5].strip() for start in range(0, len(line), 5)]):
+            if len(fields) == count and all(re.fullmatch(r"\+?[0-9]{1,9}", field) for field in fields):
+                return [int(field) for field in fields]
+        if self._position == len(self._text):
+            raise self.cut_off(what)
+        raise FormatError(f"The {self._kind} has {line.strip()[:40]!r} where {what} should be")
+
+    def reals(self, count: int, what: str) -> NDArray[np.float64]:
+        """The next numbers: at speed if they stand in E16.9's columns, else one by one."""
+        end = self._position + count * WIDTH + -(-count // self._per_line)
+        block = self._text[self._position : end]
+        fields = block.replace(b"\n", b"")
+        if block.endswith(b"\n") and len(fields) == count * WIDTH:
+            try:
+                values = _from_fields(fields)
+            except ValueError:
+                pass
+            else:
+                self._position = end
+                return values
+        return np.array([self._real(what) for _ in range(count)])
+
+    def has_number(self) -> bool:
+        return _NUMBER.match(self._text, self._position) is not None
+
+    def cut_off(self, what: str) -> FormatError:
+        return FormatError(f"The {self._kind} is cut off: it ends in {what}")
+
+    def _real(self, what: str) -> float:
+        match = _NUMBER.match(self._text, self._position)
+        if match is None or len(self._text) - match.end() < 3:
+            self._check_whole(match, what)
+        assert match is not None
+        self._position = match.end() + (self._text[match.end() : match.end() + 1] == b"\n")
+        if match[1] is None:
+            return float(match[4] or "nan")
+        return float(match[1] + b"e" + (match[2] or match[3] or b"0"))
+
+    def _check_whole(self, match: re.Match[bytes] | None, what: str) -> None:
+        """At the file's very end, only a whole exponent or a line end shows that a number is complete."""
+        if match is not None:
+            if b"\n" in self._text[match.end() :] or _WHOLE_EXPONENT.search(match[0]):
+                return
+            raise self.cut_off(what)
+        found = self.rest.lstrip()
+        if not found.strip(b"+-."):
+            raise self.cut_off(what)
+        line = self._text.count(b"\n", 0, len(self._text) - len(found)) + 1
+        word = found.split(None, 1)[0][:20].decode(errors="replace")
+        raise FormatError(f"The {self._kind} has {word!r} on line {line}, where a number of {what} should be")
+
+
+def _from_fields(fields: bytes) -> NDArray[np.float64]:
+    texts = np.frombuffer(fields, f"S{WIDTH}")
+    if len(texts) < 200:
+        return texts.astype(np.float64)
+    characters = np.frombuffer(fields, np.uint8).reshape(-1, WIDTH)
+    digits = characters - _LEAST
+    signs, letters, exponent_signs = characters[:, 0], characters[:, 12], characters[:, 13]
+    if (digits > _SPAN).any():
+        return texts.astype(np.float64)
+    mantissa, exponent = (digits @ _PLACES).T
+    power = np.where(exponent_signs == ord("-"), -exponent, exponent).astype(np.intp) - 9
+    scale = _TENS.take(np.abs(power), mode="clip")
+    values = np.where(power < 0, mantissa / scale, mantissa * scale)
+    np.negative(values, out=values, where=signs == ord("-"))
+    unusual = (
+        (np.abs(power) >= len(_TENS))
+        | ((signs != ord(" ")) & (signs != ord("-")))
+        | ((letters | 0x20) != ord("e"))
+        | (exponent_signs == ord(","))
+    )
+    values[unusual] = texts[unusual].astype(np.float64)
+    return values
+
+
+def format_reals(values: ArrayLike, per_line: int, indent: bytes = b"") -> bytes:
+    """Lines of E16.9 fields. A size that two digits of exponent cannot hold becomes 0 or infinite."""
+    numbers = np.asarray(values, np.float64).ravel()
+    size = np.abs(numbers)
+    ordinary = (size >= 1e-99) & (size < 9.999999995e98)
+    exponent = np.floor(np.log10(np.where(ordinary, size, 0.5))).astype(np.int64) + 1
+    mantissa = np.rint(np.where(ordinary, size, 0) * 10.0 ** (9 - exponent)).astype(np.int64)
+    carried = mantissa == 10**9
+    mantissa[carried] //= 10
+    exponent[carried] += 1
+
+    characters = np.tile(_LEAST, (len(numbers), 1))
+    characters[numbers < 0, 0] = ord("-")
+    characters[exponent < 0, 13] = ord("-")
+    for remaining, columns in ((mantissa, range(11, 2, -1)), (np.abs(exponent), (15, 14))):
+        for column in columns:
+            remaining, digit = np.divmod(remaining, 10)
+            characters[:, column] = digit + ord("0")
+    fields = characters.view(f"S{WIDTH}").ravel()
+    for index in np.flatnonzero(~ordinary & ~(size < 1)):
+        word = b"NaN" if np.isnan(size[index]) else b"Infinity" if numbers[index] > 0 else b"-Infinity"
+        fields[index] = word.rjust(WIDTH)
+    text, step = fields.tobytes(), per_line * WIDTH
+    return b"".join([indent + text[start : start + step] + b"\n" for start in range(0, len(text), step)])
