@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from codes.protocol import Piece
+from connectors.errors import PermanentError
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,11 @@ class PieceEnded:
 
 
 News = Queued | Running | Delivered | PieceEnded
+
+
+class JobLostError(PermanentError):
+    """The job is gone without ending its pieces. Only another attempt can give a result."""
+
+
+class JobCancelledError(JobLostError):
+    """The job was cancelled, so it cannot be launched or followed."""

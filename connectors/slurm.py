@@ -1,0 +1,125 @@
+"""Slurm's options and answers, whichever way its commands are reached."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from connectors.config import Config
+from connectors.errors import IntershotError, NeedsPersonError, TransientError
+
+Word = Annotated[str, Field(pattern=r"^[^\s\"'\\#]+$")]
+Option = Annotated[str, Field(pattern=r"^--[a-z][a-z-]*(=[^\s\"'\\#]+)?$")]
+
+
+class Allocation(Config):
+    """What to ask of Slurm, and how to set up the job's environment."""
+
+    account: Word | None = None
+    """The project to charge."""
+    qos: Word | None = None
+    """The quality of service, such as `realtime`."""
+    partition: Word | None = None
+    """The partition to queue in."""
+    reservation: Word | None = None
+    """A reservation to run in."""
+    constraint: Word | None = None
+    """Features that the nodes must have, such as `cpu`."""
+    nodes: int = Field(default=1, ge=1)
+    """How many nodes the site's slots are spread over."""
+    cpus_per_piece: int = Field(default=1, ge=1)
+    """CPUs for each slot."""
+    memory: Annotated[str, Field(pattern=r"^\d+[KMGT]?$")] | None = None
+    """Memory on each node, such as `16G`."""
+    wall_time_s: int = Field(default=3600, ge=60)
+    """A batch job's time limit."""
+    options: tuple[Option, ...] = ()
+    """Further sbatch options, each as `--name` or `--name=value`."""
+    modules: tuple[Word, ...] = ()
+    """Environment modules to load in the job."""
+    setup: str = ""
+    """Shell commands to run in the job before the modules are loaded."""
+
+    def preamble(self) -> str:
+        """The sh that gives a job its environment."""
+        if not self.modules:
+            return self.setup
+        return (
+            f"{self.setup}\n"
+            "command -v module >/dev/null || . /etc/profile\n"
+            f"module load {shlex.join(self.modules)} || exit"
+        )
+
+    def batch_script(self, name: str, log: str, slots: int, body: str, wall_time_s: int | None = None) -> str:
+        """A script for sbatch that runs `body` once, on the first node, with CPUs for `slots` pieces."""
+        nodes = min(self.nodes, slots)
+        values = {
+            "job-name": name,
+            "output": f'"{log}"',
+            "open-mode": "append",
+            "nodes": nodes,
+            "ntasks-per-node": 1,
+            "cpus-per-task": -(-slots // nodes) * self.cpus_per_piece,
+            "time": -(-(wall_time_s or self.wall_time_s) // 60),
+            "account": self.account,
+            "qos": self.qos,
+            "partition": self.partition,
+            "reservation": self.reservation,
+            "constraint": self.constraint,
+            "mem": self.memory,
+        }
+        options = [f"--{key}={value}" for key, value in values.items() if value is not None]
+        directives = [f"#SBATCH {option}" for option in [*options, "--no-requeue", *self.options]]
+        return "\n".join(["#!/bin/sh", *directives, self.preamble(), body, ""])
+
+
+_WAITING = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"}
+_ENDINGS = {
+    "BOOT_FAIL": "its node failed to boot",
+    "CANCELLED": "it was cancelled",
+    "COMPLETED": "its script ended",
+    "DEADLINE": "it missed its deadline",
+    "FAILED": "its script failed",
+    "NODE_FAIL": "its node failed",
+    "OUT_OF_MEMORY": "it ran out of memory",
+    "PREEMPTED": "it was preempted",
+    "TIMEOUT": "it reached its time limit",
+}
+
+
+@dataclass(frozen=True)
+class State:
+    """A job's state, as squeue and sacct spell it."""
+
+    name: str
+
+    @property
+    def waiting(self) -> bool:
+        return self.name in _WAITING
+
+    @property
+    def ending(self) -> str | None:
+        """Why the job is over. A state that we do not know is never an ending."""
+        return _ENDINGS.get(self.name)
+
+
+def seconds(duration: str) -> int:
+    """Read squeue's `[days-][hours:]minutes:seconds`. Its words, such as INVALID, give 0."""
+    if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", duration)):
+        return 0
+    days, hours, minutes, rest = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + rest
+
+
+def refusal(exit_status: int, complaint: str) -> IntershotError | None:
+    """The error for an sbatch that surely submitted nothing, or None if it may have."""
+    lost_reply = (
+        r"timed out|timeout|zero bytes|unexpected message|communication|(send|receive|shutdown) failure|reset"
+    )
+    if exit_status not in (1, 126, 127, 255) or not complaint or re.search(lost_reply, complaint, re.I):
+        return None
+    if re.search(r"unable to contact|temporarily|try again|submit limit|standby", complaint, re.I):
+        return TransientError(f"Slurm cannot take a job now: {complaint}")
+    return NeedsPersonError(f"Slurm refused the job: {complaint}", "Correct the site's launcher table.")

@@ -1,0 +1,1 @@
+"""SSH: logging in to a site and running sh scripts there."""

@@ -1,0 +1,1 @@
+"""The ways to start a job on a site, one module each."""
