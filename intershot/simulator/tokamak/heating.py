@@ -1,0 +1,70 @@
+"""A power balance of the whole plasma, which sets the pressure of its equilibria and its loop voltage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.constants import elementary_charge
+
+from intershot.simulator.tokamak import design
+from intershot.simulator.tokamak.fields import Array
+from intershot.simulator.tokamak.scenario import FIRST_S, Scenario
+
+IMPURITY_CHARGE = 6
+
+_STEP_S = 0.002
+_FAST_ION_ENERGY_TIME_S = 0.015
+_INTERNAL_INDUCTANCE_H = 0.9e-6
+_RADIATED_FRACTION = 0.25
+
+
+@dataclass(frozen=True)
+class PowerBalance:
+    time_s: Array
+    thermal_energy_j: Array
+    fast_energy_j: Array
+    radiated_power_w: Array
+    loop_voltage_v: Array
+
+
+def ions_per_electron(zeff: float) -> float:
+    """For deuterium with one impurity."""
+    return 1 - (zeff - 1) / IMPURITY_CHARGE
+
+
+def balance_power(scenario: Scenario) -> PowerBalance:
+    time_s = np.arange(FIRST_S, scenario.last_s + _STEP_S / 2, _STEP_S).round(3)
+    shape = scenario.flat_top_shape
+    area_m2 = np.pi * shape.minor_radius_m**2 * shape.elongation
+    circumference_m = 2 * np.pi * design.MAJOR_RADIUS_M
+    current_a, density_m3 = scenario.current_a(time_s), scenario.density_m3(time_s)
+    particles = density_m3 * (1 + ions_per_electron(scenario.zeff)) * area_m2 * circumference_m
+    j_per_kev = 1.5e3 * elementary_charge * particles
+    # Spitzer's resistivity at 1 keV (Wesson, Tokamaks, section 2.16). The current flows where the plasma is
+    # hotter than average, which about makes up for trapped electrons.
+    ohmic_w_at_1_kev = 2.8e-8 * scenario.zeff * circumference_m / area_m2 * current_a**2
+    confinement_s_at_1_mw = scenario.confinement_factor * _ipb98_s(scenario, current_a, density_m3)
+    beams_w, rf_w = np.sum([beam.at(time_s) for beam in scenario.beams], axis=0), scenario.rf.at(time_s)
+
+    history = np.empty((len(time_s), 4))
+    thermal_j, fast_j = 0.3 * j_per_kev[0], 0.0
+    for step in range(len(time_s)):
+        ohmic_w = ohmic_w_at_1_kev[step] * (thermal_j / j_per_kev[step]) ** -1.5
+        from_fast_w = fast_j / _FAST_ION_ENERGY_TIME_S
+        # The scaling W = τ P, with τ falling as P^-0.69, solved for the power that is lost.
+        lost_w = 1e6 * (thermal_j / (1e6 * confinement_s_at_1_mw[step])) ** (1 / 0.31)
+        history[step] = thermal_j, fast_j, ohmic_w, lost_w
+        thermal_j += _STEP_S * (ohmic_w + from_fast_w + rf_w[step] - lost_w)
+        fast_j += _STEP_S * (beams_w[step] - from_fast_w)
+
+    thermal, fast, ohmic, lost = history.T
+    loop_voltage_v = ohmic / current_a + _INTERNAL_INDUCTANCE_H * np.gradient(current_a, time_s)
+    return PowerBalance(time_s, thermal, fast, _RADIATED_FRACTION * lost, loop_voltage_v)
+
+
+def _ipb98_s(scenario: Scenario, current_a: Array, density_m3: Array) -> Array:
+    """IPB98(y,2) for deuterium at 1 MW (ITER Physics Basis, Nucl. Fusion 39 (1999) 2175)."""
+    shape = scenario.flat_top_shape
+    size = shape.r_m**1.97 * (shape.minor_radius_m / shape.r_m) ** 0.58 * shape.elongation**0.78
+    machine = 0.0562 * scenario.toroidal_field_t**0.15 * 2**0.19 * size
+    confinement_s: Array = machine * (current_a / 1e6) ** 0.93 * (density_m3 / 1e19) ** 0.41
+    return confinement_s
