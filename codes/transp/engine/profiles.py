@@ -1,0 +1,143 @@
+"""The bundle's measured profiles on the run's zones, and the ion densities that they imply."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from codes.transp.engine.bundle import Bundle, UnaccountedError
+from codes.transp.engine.geometry import Geometry
+from codes.transp.engine.grid import Array, centres, edges, interpolate_rows, to_centres
+from codes.transp.engine.plasma import Ion, Plasma
+from connectors.errors import PermanentError
+
+# Fits reach zero at the edge, where collision rates would not be finite.
+_LEAST_DENSITY_M3 = 1e17
+_LEAST_TEMPERATURE_EV = 10.0
+_MAX_SPECIES = 20
+
+_Mix = list[tuple[float, float, float]]
+"""Each species' charge, mass and share of the number of ions."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A bundle with the times and surfaces that its data are wanted on."""
+
+    bundle: Bundle
+    times_s: Array
+    step_s: float
+    geometry: Geometry
+
+    def filled(self, value: float) -> Array:
+        return np.full_like(self.geometry.volume_m3, value)
+
+    def trace(self, trigraph: str, transp_units: str = "", units: str = "") -> Array:
+        return self.bundle.series(trigraph, transp_units, units, (1,)).at(self.times_s)
+
+    def profile(
+        self, trigraph: str, transp_units: str = "", units: str = "", on_edges: bool = False
+    ) -> Array:
+        series = self.bundle.series(trigraph, transp_units, units, (2,))
+        minor = self.geometry.minor_radius_m
+        rho = (edges if on_edges else centres)(minor.shape[1])
+        coordinates = {4: (minor if on_edges else to_centres(minor)) / minor[:, -1:], 5: rho, 8: rho**2}
+        code = self.bundle.count("NRI" + trigraph, None, (-99, 99))
+        (known,) = series.axes
+        if abs(code) not in coordinates or not -0.01 <= known[0] <= known[-1] <= 2:
+            raise UnaccountedError(
+                f"{series.file} has NRI{trigraph}={code} and an axis from {known[0]:g} to {known[-1]:g}; "
+                "only r/a (-4), rho (-5) and normalised toroidal flux (-8), from 0 to about 1, are supported"
+            )
+        return interpolate_rows(coordinates[abs(code)], known, series.at(self.times_s))
+
+
+def read_plasma(run: Run) -> Plasma:
+    """The plasma before fast ions dilute it."""
+    ne = _positive("NER", run.profile("NER", "cm^-3", "m^-3"), _LEAST_DENSITY_M3)
+    te = _positive("TER", run.profile("TER", "eV", "eV"), _LEAST_TEMPERATURE_EV)
+    main, impurities = _main_ions(run.bundle), _impurities(run.bundle)
+    (main_z, main_z2), (impurity_z, impurity_z2) = _mean_charges(main), _mean_charges(impurities)
+    least, most = main_z2 / main_z, impurity_z2 / impurity_z
+    if most <= least:
+        raise PermanentError("The impurity's charge must exceed the main ions'")
+
+    if run.bundle.flag("NLZFXI") and not run.bundle.flag("NLZFI2"):
+        zeff = least + (most - least) * impurity_z * run.profile("NIM", "cm^-3", "m^-3") / ne
+    else:
+        zeff = _zeff(run)
+    if zeff.max() > most * (1 + 1e-6):
+        raise PermanentError(f"Zeff reaches {zeff.max():.3g}, and the namelist's impurities allow {most:.3g}")
+    share = np.clip((zeff - least) / (most - least), 0, 1)
+    ions = [Ion(z, mass, part * ne * (1 - share) / main_z) for z, mass, part in main]
+    ions += [Ion(z, mass, part * ne * share / impurity_z, True) for z, mass, part in impurities]
+    return Plasma(ne, te, _ion_temperature(run, te), np.maximum(zeff, least), tuple(ions))
+
+
+def _positive(trigraph: str, profile: Array, least: float) -> Array:
+    if profile.max() <= least:
+        raise PermanentError(
+            f"The {trigraph} ufile is nowhere above {least:g} in m^-3 or eV: check its units"
+        )
+    return np.maximum(profile, least)
+
+
+def _ion_temperature(run: Run, te: Array) -> Array:
+    bundle = run.bundle
+    scaled = bundle.number("GIEFAC", 1) * te
+    if not bundle.names("TI2"):
+        return np.maximum(scaled, _LEAST_TEMPERATURE_EV)
+    trust = bundle.number("FIEFAC", 1)
+    measured = _positive("TI2", run.profile("TI2", "eV", "eV"), _LEAST_TEMPERATURE_EV)
+    # Outside TIXLIM the data are not trusted, and Ti passes over to a multiple of Te.
+    beyond = centres(te.shape[1]) - bundle.number("TIXLIM", 1)
+    outside = np.clip(beyond / max(bundle.number("TIDXSW", 0.05), 1e-6), 0, 1)
+    ti = (trust * measured + (1 - trust) * scaled) * (1 - outside) + bundle.number("TIFACX", 1) * te * outside
+    return np.maximum(ti, _LEAST_TEMPERATURE_EV)
+
+
+def _zeff(run: Run) -> Array:
+    bundle = run.bundle
+    if bundle.flag("NLZFI2", default=bundle.names("ZF2")):
+        return run.profile("ZF2")
+    if bundle.flag("NLZFIN", default=bundle.names("ZEF")):
+        return run.filled(1) * run.trace("ZEF")[:, None]
+    for switch in ("NLZSIM", "NLZEFM", "NLZVBR"):
+        if bundle.flag(switch):
+            raise PermanentError(f"Zeff by {switch} is not supported: use NLZFI2, NLZFIN, NLZFXI or XZEFFI")
+    return run.filled(bundle.number("XZEFFI"))
+
+
+def _main_ions(bundle: Bundle) -> _Mix:
+    count = bundle.count("NG", 1, (1, _MAX_SPECIES))
+    mix = _mix(bundle, ("BACKZ", "APLASM", "FRAC"), count)
+    if bundle.flag("NLICRF") and 0 < (minority := bundle.number("FRMINI", 0)) < 1:
+        mix = [(z, mass, part * (1 - minority)) for z, mass, part in mix]
+        mix.append((bundle.number("XZMINI"), bundle.number("AMINI"), minority))
+    return mix
+
+
+def _impurities(bundle: Bundle) -> _Mix:
+    if count := min(bundle.length("XZIMPS"), _MAX_SPECIES):
+        return _mix(bundle, ("XZIMPS", "AIMPS", "DENSIM"), count)
+    return _mix(bundle, ("XZIMP", "AIMP", "DENSIM"), 1)
+
+
+def _mix(bundle: Bundle, names: tuple[str, str, str], count: int) -> _Mix:
+    charge, mass, share = names
+    mix = [
+        (
+            bundle.number(charge, index=i),
+            bundle.number(mass, index=i),
+            bundle.number(share, index=i) if count > 1 else 1,
+        )
+        for i in range(count)
+    ]
+    total = sum(part for _, _, part in mix)
+    if total <= 0 or any(z < 1 or a < 1 or part < 0 for z, a, part in mix):
+        raise PermanentError(f"{charge} and {mass} must be at least 1, and {share} positive")
+    return [(z, a, part / total) for z, a, part in mix]
+
+
+def _mean_charges(mix: _Mix) -> tuple[float, float]:
+    """The mean of the charge and of its square."""
+    return sum(z * part for z, _, part in mix), sum(z * z * part for z, _, part in mix)
