@@ -1,0 +1,148 @@
+"""An equilibrium's profiles and global quantities, by EFIT's definitions and under its files' names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from codes.efit.engine.fit import axis_elongation, inverse_axis_q, poloidal_current_tm
+from codes.efit.engine.grid import MU0, Array, interpolate
+from codes.efit.engine.reconstruct import Equilibrium
+from codes.efit.engine.shape import describe_shape
+from codes.efit.engine.surfaces import Surfaces, midpoints, trace
+from codes.efit.engine.topology import Plasma
+
+_PROFILES = ("fpol", "pres", "ffprim", "pprime", "qpsi", "rhovn")
+# What is zero without a plasma.
+_PLASMA_SCALARS = """
+    rcntr zcntr aminor elong utri ltri volume area qstar betat betap li li3 gapin gapout gaptop gapbot q95 qm
+    qmin wmhd error rseps1 zseps1 rseps2 zseps2 rm zm psim sibdry cdflux
+""".split()
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    scalars: dict[str, float]
+    """In the a-file's units."""
+    profiles: dict[str, Array]
+    """In SI, with derivatives along the flux that rises towards a positive current."""
+    boundary_m: Array
+    limloc: str
+
+
+def measure(equilibrium: Equilibrium) -> Quantities:
+    problem, plasma = equilibrium.problem, equilibrium.plasma
+    options, levels = problem.options, len(problem.model.grid.r)
+    scalars = {
+        "chisq": equilibrium.chi_square,
+        "rcencm": options["rcentr"] * 100,
+        "bcentr": options["btor"],
+        "ipmeas": options["plasma"],
+        "ipmhd": float(equilibrium.solution.current_a.sum()),
+        "psiref": problem.measurements["reference"].item(),
+        "vloop": options["vloop"],
+        "pbinj": options["pnbeam"],
+        "tavem": 2 * options["iavem"],
+        "cprof": options["icprof"],
+    }
+    if plasma is None:
+        profiles = dict.fromkeys(_PROFILES, np.zeros(levels))
+        return Quantities(scalars | dict.fromkeys(_PLASMA_SCALARS, 0.0), profiles, np.empty((0, 2)), "VAC")
+
+    surfaces = trace(plasma, levels)
+    profiles, toroidal_flux_wb = _profiles(equilibrium, plasma, surfaces)
+    shape, limloc = describe_shape(problem, plasma, surfaces.boundary_m)
+    q, f_tm = profiles["qpsi"], profiles["fpol"]
+    scalars |= shape | {
+        "rm": plasma.axis.r * 100,
+        "zm": plasma.axis.z * 100,
+        "psim": problem.sign * plasma.axis.psi,
+        "sibdry": problem.sign * plasma.edge_psi,
+        "elongm": axis_elongation(plasma),
+        "error": equilibrium.steps[-1].error,
+        "volume": surfaces.volume_m3[-1] * 1e6,
+        "area": surfaces.area_m2 * 1e4,
+        "qm": q[0],
+        "q95": interpolate(q, 0.95),
+        "qout": q[-1],
+        "qmin": q.min(),
+        "rhoqmin": np.sqrt(surfaces.volume_m3[q.argmin()] / surfaces.volume_m3[-1]),
+        "btaxp": f_tm[0] / plasma.axis.r,
+        "btaxv": f_tm[-1] / plasma.axis.r,
+        "tflux": toroidal_flux_wb,
+        "cdflux": toroidal_flux_wb - f_tm[-1] * surfaces.area_over_r_m[-1],
+    }
+    scalars |= _energies(equilibrium, plasma, surfaces, profiles["pprime"], scalars)
+    scalars |= _boundary_moments(surfaces, scalars)
+    return Quantities(scalars | {"qstar": _q_star(scalars)}, profiles, surfaces.boundary_m, limloc)
+
+
+def _profiles(equilibrium: Equilibrium, plasma: Plasma, surfaces: Surfaces) -> tuple[dict[str, Array], float]:
+    problem, solution = equilibrium.problem, equilibrium.solution
+    basis, psi_n = problem.basis, np.linspace(0, 1, len(surfaces.volume_m3))
+    densities = solution.coefficients / problem.model.grid.cell_m2
+    pressure, poloidal = densities * basis.is_pressure, densities * (1 - basis.is_pressure)
+    f_tm = poloidal_current_tm(problem, plasma, solution.coefficients, psi_n)
+    q = np.abs(f_tm) * surfaces.q_over_f
+    q[0] = 1 / abs(inverse_axis_q(problem, plasma, solution.coefficients) @ solution.coefficients)
+    toroidal_flux = np.append(0, np.cumsum(midpoints(f_tm) * np.diff(surfaces.area_over_r_m)))
+    profiles = {
+        "fpol": f_tm,
+        "pres": solution.edge_pressure_pa + problem.sign * plasma.depth * pressure @ basis.integrals(psi_n),
+        "ffprim": MU0 * poloidal @ basis.values(psi_n),
+        "pprime": pressure @ basis.values(psi_n),
+        "qpsi": q,
+        "rhovn": np.sqrt(toroidal_flux / toroidal_flux[-1]),
+    }
+    return profiles, float(toroidal_flux[-1])
+
+
+def _energies(
+    equilibrium: Equilibrium, plasma: Plasma, surfaces: Surfaces, p_prime: Array, scalars: dict[str, float]
+) -> dict[str, float]:
+    """βp and li are relative to the mean field that the current makes on the boundary, μ₀ I / l."""
+    problem, grid = equilibrium.problem, plasma.flux.grid
+    volume_m3, current_a, centre_m = surfaces.volume_m3[-1], scalars["ipmhd"], scalars["rcntr"] / 100
+    mean_field_t = MU0 * abs(current_a) / np.hypot(*np.diff(surfaces.boundary_m, axis=0).T).sum()
+    # ∫ p dV by parts, which leaves the edge pressure out as EFIT does.
+    energy_j = problem.sign * plasma.depth * midpoints(surfaces.volume_m3 * p_prime).mean()
+    d_r, d_z = (slope(plasma.flux.values).take(plasma.nodes) for slope in (grid.d_dr, grid.d_dz))
+    field_t2_m3 = 2 * np.pi * grid.cell_m2 * ((d_r**2 + d_z**2) / grid.node_r.take(plasma.nodes)).sum()
+    energies = {
+        "bpolav": mean_field_t,
+        "wmhd": 1.5 * energy_j,
+        "betap": 2 * MU0 * energy_j / volume_m3 / mean_field_t**2,
+        "betat": 200 * MU0 * energy_j / volume_m3 * (centre_m / problem.edge_f_tm) ** 2,
+        "li": field_t2_m3 / volume_m3 / mean_field_t**2,
+        "li3": 2 * field_t2_m3 / ((MU0 * current_a) ** 2 * centre_m),
+    }
+    if (power_w := max(scalars["vloop"] * current_a, 0) + scalars["pbinj"]) > 0:
+        energies["taumhd"] = 1e3 * energies["wmhd"] / power_w
+    return energies
+
+
+def _boundary_moments(surfaces: Surfaces, scalars: dict[str, float]) -> dict[str, float]:
+    """The current's centroid and Shafranov's integrals (Lao et al. 1985, section 2), from the field on the boundary."""
+    (r, z), (step_r, step_z) = midpoints(surfaces.boundary_m).T, np.diff(surfaces.boundary_m, axis=0).T
+    field, lengths = midpoints(surfaces.boundary_field_t), np.hypot(step_r, step_z)
+    share = field * lengths / (MU0 * abs(scalars["ipmhd"]))
+    stress = 2 * np.pi * r * (field / scalars["bpolav"]) ** 2 / surfaces.volume_m3[-1]
+    radial, vertical, centre_m = -stress * step_z, stress * step_r, scalars["rcencm"] / 100
+    return {
+        "rcurrt": 100 * np.sqrt(share @ r**2),
+        "zcurrt": 100 * float(share @ z),
+        "s1": float(radial @ (r - centre_m) + vertical @ z),
+        "s2": centre_m * radial.sum(),
+        "s3": float(vertical @ z),
+        "psurfa": 2 * np.pi * float(r @ lengths),
+    }
+
+
+def _q_star(scalars: dict[str, float]) -> float:
+    """The cylindrical safety factor, with EFIT's corrections for shape and toroidicity."""
+    kappa, delta = scalars["elong"], (scalars["utri"] + scalars["ltri"]) / 2
+    epsilon, shafranov = scalars["aminor"] / scalars["rcntr"], scalars["betap"] + scalars["li"] / 2
+    cylinder = (
+        2 * np.pi * abs(scalars["rcencm"] / 100 * scalars["bcentr"] / (MU0 * scalars["ipmhd"])) * epsilon**2
+    )
+    shaping = (1 + kappa**2) / 2 * (1.24 - 0.54 * kappa + 0.3 * (kappa**2 + delta**2) + 0.13 * delta)
+    return cylinder * shaping * (1 + epsilon**2 * (1 + shafranov**2 / 2))
