@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from codes.protocol import Piece
 from connectors.errors import PermanentError
@@ -51,6 +52,18 @@ class PieceEnded:
 
 
 News = Queued | Running | Delivered | PieceEnded
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """An allocation that is held so that jobs start in it without queueing."""
+
+    state: Literal["queued", "running", "ended"]
+    job_id: str = ""
+    nodes: int = 0
+    seconds_held: float = 0
+    seconds_left: float = 0
+    """Of its wall time: all of it while queued, none once ended."""
 
 
 class JobLostError(PermanentError):
