@@ -2,81 +2,101 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, create_model, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, create_model, field_validator, model_validator
 
 from codes.transp.setup import TranspSetup
+from codes.transp.template import checked_overrides, overridden, read_template, what_evolves
 from connectors.config import Config
 
 PROFILES = ("electron_density", "electron_temperature", "ion_temperature", "zeff", "rotation", "radiation")
 Element = Literal["He", "Li", "Be", "B", "C", "N", "O", "Ne", "Ar"]
-VariablePattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*]{1,32}$", to_upper=True)]
-_SECONDS: dict[str, Any] = {"units": "s"}
+VariablePattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_*]{1,12}$", to_upper=True)]
+
+
+def _without_fortran_dots(value: object) -> object:
+    is_logical = isinstance(value, str) and value.strip(". ").isalpha()
+    return str(value).strip(". ") if is_logical else value
+
+
+Override = Annotated[int | float | bool, BeforeValidator(_without_fortran_dots)]
+
+
+def _field(title: str, default: Any = None, units: str | None = None, **limits: Any) -> Any:
+    return Field(default, title=title, json_schema_extra={"units": units} if units else None, **limits)
 
 
 class TranspSettings(Config):
-    """The settings of an analysis whose code is `transp`."""
+    """The `settings` table of an analysis whose code is `transp`."""
 
-    start_s: float | None = Field(default=None, json_schema_extra=_SECONDS)
+    start_s: float | None = _field("Start", units="s", gt=0, le=1e5)
     """When the run starts; by default as soon as there are an equilibrium and electron profiles."""
-    end_s: float | None = Field(default=None, json_schema_extra=_SECONDS)
+    end_s: float | None = _field("End", units="s", gt=0, le=1e5)
     """When it ends; by default when the first of those does."""
-    time_step_s: float = Field(default=0.02, ge=1e-4, le=10, json_schema_extra=_SECONDS)
+    time_step_s: float = _field("Time step", 0.02, "s", ge=1e-4, le=10)
     """The spacing of the prepared inputs and of the results."""
-    zones: int = Field(default=40, ge=10, le=200, multiple_of=10)
-    """How many radial zones the run has."""
-    electron_density: tuple[str, ...] = ()
+    zones: int = _field("Radial zones", 40, ge=20, le=200, multiple_of=10)
+    """How many radial zones the run has, in tens."""
+    electron_density: tuple[str, ...] = _field("Electron density from", ())
     """The diagnostics that electron density is fitted to."""
-    electron_temperature: tuple[str, ...] = ()
+    electron_temperature: tuple[str, ...] = _field("Electron temperature from", ())
     """The diagnostics that electron temperature is fitted to."""
-    ion_temperature: tuple[str, ...] = ()
+    ion_temperature: tuple[str, ...] = _field("Ion temperature from", ())
     """The diagnostics that ion temperature is fitted to; with none it equals the electrons'."""
-    zeff: tuple[str, ...] = ()
+    zeff: tuple[str, ...] = _field("Zeff from", ())
     """The diagnostics that Zeff is fitted to; with none it is the assumed Zeff."""
-    rotation: tuple[str, ...] = ()
+    rotation: tuple[str, ...] = _field("Rotation from", ())
     """The diagnostics that rotation is fitted to; with none the plasma does not rotate."""
-    radiation: tuple[str, ...] = ()
+    radiation: tuple[str, ...] = _field("Radiation from", ())
     """The diagnostics that radiated power is fitted to; with none the engine's own model applies."""
-    smoothing_s: float = Field(default=0.02, ge=0, le=10, json_schema_extra=_SECONDS)
-    """The half-width in time over which measurements are averaged."""
-    smoothing_rho: float = Field(default=0.03, ge=0.005, le=0.3)
-    """The smallest radial feature that a fit follows, as a share of the minor radius."""
-    outlier_sigmas: float = Field(default=4, ge=2, le=100)
-    """How many standard deviations from the fit make a measurement an outlier."""
-    impurity: Element | None = None
+    smoothing_s: float = _field("Smoothing in time", 0.02, "s", ge=0, le=10)
+    """Profile measurements are averaged from this long before each time to this long after."""
+    smoothing_rho: float = _field("Smoothing in radius", 0.03, ge=0.005, le=0.3)
+    """The radial width over which a fit averages, as a share of the minor radius."""
+    outlier_sigmas: float = _field("Outlier threshold", 4.0, "σ", ge=2, le=100)
+    """A measurement this far from its neighbours in time, or from the fit, is left out."""
+    impurity: Element | None = _field("Impurity")
     """The one fully stripped impurity; by default the template's impurities."""
-    assumed_zeff: float = Field(default=2, ge=1, le=10)
+    assumed_zeff: float = _field("Assumed Zeff", 2.0, ge=1, le=10)
     """Zeff where none is measured."""
-    beams: tuple[str, ...] = ()
+    beams: tuple[str, ...] = _field("Beams", ())
     """The beams that count; the others are taken as off."""
-    windows: int = Field(default=1, ge=1, le=64)
-    """How many time windows compute side by side."""
-    overlap_s: float | None = Field(default=None, ge=0, le=100, json_schema_extra=_SECONDS)
-    """How early each window starts before its seam; by default several beam slowing-down times."""
-    variables: tuple[VariablePattern, ...] = Field(default=(), max_length=2000)
-    """The outputs to store, where * matches any letters; by default a standard set."""
-    namelist: dict[str, bool | int | float] = Field(default={}, max_length=500)
-    """Numbers and switches that override the template's, such as NPTCLS or TAUPH(1)."""
+    windows: int = _field("Time windows", 1, ge=1, le=64)
+    """How many parts of the time range compute side by side."""
+    overlap_s: float | None = _field("Overlap", units="s", ge=0, le=100)
+    """How early each window starts before its seam; by default five beam slowing-down times."""
+    variables: tuple[VariablePattern, ...] = _field("Variables to store", (), max_length=2000)
+    """Names of outputs, in which * matches any letters; by default a standard set."""
+    namelist: dict[str, Override] = _field("Namelist overrides", {}, max_length=500)
+    """Numbers and switches that replace the template's, such as NPTCLS or TAUPH(1)."""
 
     @model_validator(mode="after")
-    def _ends_after_start(self) -> Self:
-        if self.start_s is not None and self.end_s is not None and self.end_s <= self.start_s:
-            raise ValueError("end_s must be after start_s")
+    def _lasts_long_enough(self) -> Self:
+        if self.start_s and self.end_s and self.end_s - self.start_s < 1.999 * self.time_step_s:
+            raise ValueError("end_s must be at least two time steps after start_s")
         return self
 
 
 def settings_for(setup: TranspSetup) -> type[TranspSettings]:
-    """The settings, with each choice narrowed to this set-up's names and all of them chosen at first."""
-    fields: dict[str, Any] = {}
-    for field in (*PROFILES, "beams"):
-        names = tuple(getattr(setup, field))
-        choice: Any = Literal[names] if names else str
-        fields[field] = (
-            tuple[choice, ...],
-            Field(
-                default=names,
-                min_length=1 if field.startswith("electron") else None,
-                max_length=len(names),
-                description=TranspSettings.model_fields[field].description,
-            ),
-        )
-    return create_model("TranspSettings", __base__=TranspSettings, **fields)
+    """The settings model that offers this set-up's diagnostics and beams, all of them chosen at first."""
+    template = read_template(setup.template)
+
+    class ForTemplate(TranspSettings):
+        @field_validator("namelist")
+        @classmethod
+        def _may_be_overridden(cls, overrides: dict[str, Any]) -> dict[str, Any]:
+            return checked_overrides(template, overrides)
+
+        @model_validator(mode="after")
+        def _can_be_cut_into_windows(self) -> Self:
+            if self.windows > 1 and (reason := what_evolves(overridden(template, self.namelist))):
+                raise ValueError(f"windows must be 1: {reason}, so each time depends on all earlier ones")
+            return self
+
+    choices: dict[str, Any] = {}
+    for name in (*PROFILES, "beams"):
+        offered, general = tuple(getattr(setup, name)), TranspSettings.model_fields[name]
+        choice: Any = Literal[offered] if offered else str
+        limits = {"min_length": 1 if name.startswith("electron") else None, "max_length": len(offered)}
+        field = _field(general.title or name, offered, None, description=general.description, **limits)
+        choices[name] = (tuple[choice, ...], field)
+    return create_model("TranspSettings", __base__=ForTemplate, __doc__=TranspSettings.__doc__, **choices)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from codes.protocol import Source
+from codes.transp.template import elements, read_template
 from connectors.config import Config, LocalPath
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$")]
@@ -64,6 +65,21 @@ class Beam(Config):
         return self
 
 
+class Antenna(Config):
+    """An ion cyclotron antenna. In the facility file a bare source is its power."""
+
+    power: Source
+    """Coupled power against time."""
+    frequency_mhz: float | None = Field(default=None, ge=1, le=1000)
+    """By default the template's FRQICHA, else that at which the minority resonates on the magnetic axis."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_power(cls, value: object) -> object:
+        is_source = isinstance(value, str) or (isinstance(value, dict) and "expression" in value)
+        return {"power": value} if is_source else value
+
+
 class TranspSetup(Config):
     """The `setup` table of an analysis whose code is `transp`."""
 
@@ -93,10 +109,22 @@ class TranspSetup(Config):
     """The diagnostics of radiated power density; one without positions gives the plasma's total power."""
     beams: dict[Name, Beam] = {}
     """The neutral beams, in the template's order."""
-    icrf: dict[Name, Source] = {}
-    """Each ion cyclotron antenna's coupled power, in the template's order."""
+    icrf: dict[Name, Antenna] = {}
+    """The ion cyclotron antennas, in the template's order."""
     ech: dict[Name, Source] = {}
     """Each gyrotron's injected power, in the template's order."""
+
+    @model_validator(mode="after")
+    def _agrees_with_template(self) -> Self:
+        template = read_template(self.template).values
+        for key, table in (("nbeam", "beams"), ("nicha", "icrf"), ("nantech", "ech")):
+            count = len(getattr(self, table))
+            if count and template.get(key, count) not in (0, count):
+                raise ValueError(f"the template has {key.upper()}={template[key]}, and {table} lists {count}")
+        for name, beam in list(self.beams.items())[len(elements(template.get("rtcena"))) :]:
+            if beam.tangency_radius_m is None:
+                raise ValueError(f"beams.{name} needs tangency_radius_m, or an RTCENA in the template")
+        return self
 
     @model_validator(mode="after")
     def _profiles_have_positions(self) -> Self:
