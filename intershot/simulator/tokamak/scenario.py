@@ -10,7 +10,7 @@ from intershot.simulator.tokamak import design
 from intershot.simulator.tokamak.control import Shape
 from intershot.simulator.tokamak.fields import Array
 
-STEP_S = 0.05
+STEP_S = 0.025
 """An equilibrium is solved this often. Heating is switched at these moments too."""
 FIRST_S = 0.1
 """The first equilibrium. The current rises to it from breakdown at 0 s."""
