@@ -137,6 +137,8 @@ class Code(ABC, Generic[SetupT, SettingsT]):
     setup_model: ClassVar[type[Config]]
     has_run_numbers: ClassVar[bool] = False
     """Whether even a shot's first result takes a pulse from the configured range."""
+    needs_engine: ClassVar[bool] = True
+    """Whether a site must name an engine for this code. If not, the set-up holds the whole command."""
 
     def __init__(self, setup: SetupT) -> None:
         self.setup = setup

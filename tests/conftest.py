@@ -1,10 +1,19 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from codes import registry
 from tests.needs import shared_data
 
+pytest_plugins = ["tests.database"]
+registry.BUILT_IN["doubler"] = "tests.doubler:Doubler"
+
 settings.register_profile(
-    "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Child processes that log to a file and never outlive us."""
 
 import ctypes
+import os
 import signal
 import socket
 import subprocess
@@ -30,12 +31,14 @@ class Service:
         log: Path,
         environment: Mapping[str, str] | None = None,
         stop_signal: signal.Signals = signal.SIGTERM,
+        grace_s: float = 10,
     ) -> None:
         self.name = name
         self.log = log
         self._command = command
         self._environment = environment
-        self._stop_signal = stop_signal
+        self.stop_signal = stop_signal
+        self.grace_s = grace_s
         self.start()
 
     def start(self) -> None:
@@ -49,37 +52,57 @@ class Service:
                 cwd=self.log.parent,
                 env=self._environment,
                 start_new_session=True,  # Ctrl-C reaches only us, and we stop services in order.
-                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, self._stop_signal),
+                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, self.stop_signal),
             )
 
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def wait_until(self, ready: Callable[[], bool], timeout_s: float = 180) -> None:
+    def wait_until(self, ready: Callable[[], bool], timeout_s: float = 300, every_s: float = 0.05) -> None:
         deadline = time.monotonic() + timeout_s
         while not ready():
             if not self.alive or time.monotonic() > deadline:
                 tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
                 raise PermanentError(f"{self.name} did not start. The end of {self.log}:\n{tail}")
-            time.sleep(0.05)
+            time.sleep(every_s)
 
-    def stop(self, grace_s: float = 10) -> None:
-        if not self.alive:
-            return
-        descendants = psutil.Process(self.process.pid).children(recursive=True)
-        self.process.send_signal(self._stop_signal)
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(grace_s)
-        self.process.kill()
-        self.process.wait()
-        _kill(descendants)
+    def stop(self) -> None:
+        stop_together([self])
+
+    def restart(self) -> None:
+        """Start it again after it has died, first ending what it left in its process group."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.start()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+def stop_together(services: Sequence[Service]) -> None:
+    """Ask each to stop, and after its grace kill it and whatever it had started."""
+    running = [service for service in services if service.alive]
+    descendants = [
+        child for each in running for child in psutil.Process(each.process.pid).children(recursive=True)
+    ]
+    asked_at = time.monotonic()
+    for service in running:
+        service.process.send_signal(service.stop_signal)
+    for service in running:
+        with suppress(subprocess.TimeoutExpired):
+            service.process.wait(max(asked_at + service.grace_s - time.monotonic(), 0))
+        service.process.kill()
+        service.process.wait()
+    _kill(descendants)
+
+
+def die_with_parent() -> None:
+    """For `preexec_fn`: the child is killed when its parent ends, however that ends."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def adopt_orphans() -> None:

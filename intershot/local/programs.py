@@ -19,6 +19,11 @@ def installed(program: str, also_in: Iterable[Path] = ()) -> Path | None:
     return Path(found) if found else None
 
 
+def cache_folder() -> Path:
+    """Where fetched programs are kept, so that every facility home shares them."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "intershot"
+
+
 def from_conda_forge(program: str, requirement: str, folder: Path) -> Path:
     """Install `requirement` under `folder`, once, and give the path of its `program`."""
     prefix = folder / program

@@ -1,0 +1,5 @@
+"""`python -m intershot`"""
+
+from intershot.cli.app import main
+
+main()

@@ -1,0 +1,39 @@
+"""Gathers the commands, and turns our errors into a message and an exit status."""
+
+import sys
+
+import typer
+
+from connectors.errors import IntershotError
+from intershot.cli import files, runs, serve, setup
+
+app = typer.Typer(
+    help="Between-pulse analysis for tokamaks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serve.demo,
+    setup.init,
+    setup.doctor,
+    serve.up,
+    runs.run,
+    runs.status,
+    runs.cancel,
+    runs.retry,
+    runs.pause,
+    runs.resume,
+    runs.pin,
+    files.inspect,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="intershot")
+    except IntershotError as error:
+        print(f"intershot: {error}", file=sys.stderr)
+        sys.exit(1)

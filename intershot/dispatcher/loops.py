@@ -1,0 +1,57 @@
+"""The dispatcher's loops: one that decides, one that talks to Airflow, and one for each site."""
+
+import time
+from functools import partial
+from threading import Event as Flag
+
+from intershot.daemon import Loops
+from intershot.dispatcher.admission import Admission, supersede
+from intershot.dispatcher.airflow import AirflowApi
+from intershot.dispatcher.dag_runs import replace_dead, trigger_new
+from intershot.dispatcher.review import end_hopeless, repeat_for_late_inputs
+from intershot.dispatcher.site_keeper import keep_site
+from intershot.facility.model import Facility
+from intershot.ledger.health import report
+from intershot.ledger.sync import Topic, Wakeups, locked
+
+_TICK_S = 2
+_RECONCILE_S = 5
+
+
+def dispatcher_loops(facility: Facility, stop: Flag) -> Loops:
+    keepers = {f"upkeep {site}": partial(keep_site, facility, site, stop) for site in facility.sites}
+    return {
+        "dispatcher": partial(_decide, facility, stop),
+        "airflow": partial(_drive_airflow, facility, stop),
+        **keepers,
+    }
+
+
+def decide(facility: Facility) -> None:
+    with locked("dispatcher"):
+        end_hopeless(facility)
+        repeat_for_late_inputs(facility)
+        supersede(facility)
+        Admission(facility).admit()
+
+
+def _decide(facility: Facility, stop: Flag) -> None:
+    with Wakeups(Topic.STATE) as wakeups:
+        while not stop.is_set():
+            decide(facility)
+            report("dispatcher")
+            wakeups.wait(_TICK_S)
+
+
+def _drive_airflow(facility: Facility, stop: Flag) -> None:
+    with AirflowApi(facility) as airflow, Wakeups(Topic.STATE) as wakeups:
+        reconcile_at = 0.0
+        while not stop.is_set():
+            if due := time.monotonic() >= reconcile_at:
+                replace_dead(airflow)
+            trigger_new(airflow)
+            if due:
+                airflow.check()
+                report("airflow")
+                reconcile_at = time.monotonic() + _RECONCILE_S
+            wakeups.wait(_TICK_S)

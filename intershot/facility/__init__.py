@@ -1,0 +1,1 @@
+"""The facility file: one machine and its set-up."""

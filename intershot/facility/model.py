@@ -1,0 +1,89 @@
+"""The whole facility file."""
+
+from functools import cached_property
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from connectors.config import Config, LocalPath, Seconds
+from connectors.errors import PermanentError
+from intershot.facility.analysis import Analysis
+from intershot.facility.machine import Events, Mdsplus, Phase
+from intershot.facility.names import AnalysisName, Name
+from intershot.facility.services import Airflow, Database, Web
+from intershot.sites.config import SiteConfig
+
+
+class Facility(Config):
+    """One machine and its set-up."""
+
+    format: Literal[1] = 1
+    """The version of this file's layout."""
+    name: str = Field(min_length=1, max_length=64)
+    """The machine's name."""
+    cycle_s: Seconds = 1200
+    """The usual time from one pulse to the next."""
+    home: LocalPath = Field(default=Path("intershot-home"), validate_default=True)
+    """The folder for the spool, logs, generated secrets and embedded services."""
+    shadow: bool = False
+    """Write only to scratch trees, and set no events."""
+    simulated: bool = False
+    """Mark every shot as simulated."""
+    mdsplus: Mdsplus
+    events: Events = Events()
+    phases: dict[Name, Phase] = Field(min_length=1)
+    sites: dict[Name, SiteConfig] = Field(min_length=1)
+    analyses: dict[AnalysisName, Analysis] = Field(min_length=1)
+    database: Database = Database()
+    airflow: Airflow = Airflow()
+    web: Web = Web()
+
+    def analysis(self, name: str) -> Analysis:
+        if name not in self.analyses:
+            raise PermanentError(
+                f"There is no analysis {name!r}; {self.name} has {', '.join(self.analyses)}."
+            )
+        return self.analyses[name]
+
+    def upstream_of(self, name: str) -> list[str]:
+        needs = self.analyses[name].needs
+        return [need for need in (*needs.analyses, *needs.optional) if need in self.analyses]
+
+    @cached_property
+    def upstream_first(self) -> list[str]:
+        return list(
+            TopologicalSorter({name: self.upstream_of(name) for name in self.analyses}).static_order()
+        )
+
+    def result_tree(self, name: str) -> str:
+        analysis = self.analyses[name]
+        return (analysis.scratch_tree or _scratch(analysis.tree)) if self.shadow else analysis.tree
+
+    def result_event(self, name: str) -> str | None:
+        return None if self.shadow else self.analyses[name].event or f"{name.upper()}_DONE"
+
+    @property
+    def index_tree(self) -> str:
+        return _scratch(self.mdsplus.index_tree) if self.shadow else self.mdsplus.index_tree
+
+    @model_validator(mode="after")
+    def _names_are_apart(self) -> Self:
+        faults = [
+            f"analyses.{name}: a phase has the same name" for name in self.analyses if name in self.phases
+        ]
+        taken = {self.mdsplus.tree: "the machine's own tree", self.index_tree: "the index tree"}
+        if self.shadow:
+            taken |= {analysis.tree: "a real result tree" for analysis in self.analyses.values()}
+        for name in self.analyses:
+            tree, key = self.result_tree(name), "scratch_tree" if self.shadow else "tree"
+            if tree in taken:
+                faults.append(f"analyses.{name}.{key}: {tree} is {taken[tree]}")
+        if faults:
+            raise ValueError("\n".join(faults))
+        return self
+
+
+def _scratch(tree: str) -> str:
+    return f"S_{tree[:10]}"

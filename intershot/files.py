@@ -1,0 +1,44 @@
+"""Files that must be whole or absent, even after a power cut, and that only our own account may read."""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from connectors.errors import PermanentError
+
+
+@contextmanager
+def created_once(path: Path) -> Iterator[IO[bytes]]:
+    """Write `path` in one step. If it exists by then, the earlier writer's content stands."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, prefix=".") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+        with suppress(FileExistsError):
+            path.hardlink_to(file.name)
+
+
+def generated_secret(home: Path, name: str) -> str:
+    """A random secret, made at its first use and kept in the facility's home."""
+    path = home / "secrets" / name
+    if not path.exists():
+        with created_once(path) as file:
+            file.write(secrets.token_hex(32).encode())
+    return path.read_text()
+
+
+@contextmanager
+def sole_use(lock_file: Path) -> Iterator[None]:
+    """Refuse to go on if another process is using the folder of `lock_file`."""
+    with lock_file.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise PermanentError(f"Intershot is already running in {lock_file.parent}.") from None
+        yield

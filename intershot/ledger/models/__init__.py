@@ -1,0 +1,21 @@
+"""The ledger's tables."""
+
+from intershot.ledger.models.operations import Audit, Health, Lease, Pause, SettingsVersion
+from intershot.ledger.models.runs import Attempt, ResultPulse, Run, RunNumbers, Span
+from intershot.ledger.models.shots import Announcement, Event, Shot
+
+__all__ = [
+    "Announcement",
+    "Attempt",
+    "Audit",
+    "Event",
+    "Health",
+    "Lease",
+    "Pause",
+    "ResultPulse",
+    "Run",
+    "RunNumbers",
+    "SettingsVersion",
+    "Shot",
+    "Span",
+]

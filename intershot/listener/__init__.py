@@ -1,0 +1,1 @@
+"""Hears a shot's phases, by MDSplus events and by polling."""

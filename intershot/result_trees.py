@@ -1,0 +1,24 @@
+"""The model trees that a facility's results need."""
+
+from connectors.mdsplus.results import with_own_nodes
+from connectors.mdsplus.trees import create_model
+from connectors.signals import TreeModel
+from intershot.facility.model import Facility
+from intershot.mdsplus import Servers
+
+
+def create_result_trees(facility: Facility) -> list[str]:
+    """Create each model, or add the nodes that it lacks; nothing is ever removed. Gives the trees' names."""
+    models = [
+        (facility.result_tree(name), with_own_nodes(analysis.bound_code.tree_model()))
+        for name, analysis in facility.analyses.items()
+    ]
+    models += [(facility.index_tree, index_model(name)) for name in facility.analyses]
+    with Servers(facility.mdsplus) as servers:
+        for tree, model in models:
+            create_model(servers.results, tree, model)
+    return list(dict.fromkeys(tree for tree, _ in models))
+
+
+def index_model(analysis: str) -> TreeModel:
+    return TreeModel({f":{analysis}": "numeric", f":{analysis}:TREE": "text"})

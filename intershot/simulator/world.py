@@ -1,0 +1,117 @@
+"""What lies outside Intershot in the demo: MDSplus and two sites, and a facility file that describes them."""
+
+import os
+import socket
+import sysconfig
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+
+from connectors.errors import PermanentError
+from intershot.facility.load import load_facility, read_tables
+from intershot.files import sole_use
+from intershot.local.process import free_port
+from intershot.local.sshd import LocalSshd
+from intershot.mdsplus import Servers
+from intershot.result_trees import create_result_trees
+from intershot.simulator.control import ControlSystem, phase_tables
+from intershot.simulator.machine import Machine
+from intershot.simulator.mdsplus.server import LocalMdsplus
+
+SITES = ("cluster", "backup")
+
+
+class World:
+    def __init__(self, machine: Machine, home: Path, web_port: int, cycle_s: float) -> None:
+        self.machine = machine
+        self.home = home
+        self.facility_file = home / "facility.toml"
+        self._web_port = web_port or free_port()
+        self._cycle_s = cycle_s
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.home.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(sole_use(self.home / "demo.lock"))
+            earlier = self._earlier_file()
+            self._event_port = _free_udp_port()
+            self.mdsplus = stack.enter_context(
+                LocalMdsplus(self.home / "mdsplus", free_port(), self._event_port)
+            )
+            self.sshds = {
+                site: stack.enter_context(LocalSshd(self.home / site / "sshd", free_port())) for site in SITES
+            }
+            self.facility_file.write_text(tomli_w.dumps(self._tables(earlier)), encoding="utf-8")
+            self._create_trees()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _create_trees(self) -> None:
+        facility = load_facility(self.facility_file)
+        with Servers(facility.mdsplus) as servers:
+            ControlSystem(facility, servers[None]).create_tree(self.machine.tree_model())
+        create_result_trees(facility)
+
+    def _earlier_file(self) -> dict[str, Any]:
+        if not self.facility_file.exists():
+            return {}
+        earlier = read_tables(self.facility_file)
+        if not earlier.get("simulated") or earlier.get("name") != self.machine.name:
+            raise PermanentError(
+                f"{self.facility_file} is not of this demo's machine; choose another --home."
+            )
+        return earlier
+
+    def _tables(self, earlier: dict[str, Any]) -> dict[str, Any]:
+        """Addresses are new at each start. The analyses of an earlier start are kept, with a user's edits."""
+        folder = self.home / "machine"
+        tables = self.machine.install(folder)
+        analyses = {
+            name: {"sites": list(SITES), "failover_s": 5, **table}
+            for name, table in self.machine.analyses(folder).items()
+        }
+        return {
+            "name": self.machine.name,
+            "cycle_s": self._cycle_s,
+            "home": ".",
+            "simulated": True,
+            "shadow": earlier.get("shadow", False),
+            "database": {"port": free_port()},
+            "airflow": {"port": free_port(), "slots": 16},
+            "web": {"port": self._web_port},
+            "mdsplus": {"tree": self.machine.tree, "servers": {"main": {"address": self.mdsplus.address}}},
+            "events": {"udp_address": "127.0.0.1", "udp_port": self._event_port},
+            "phases": phase_tables(list(self.machine.data(self.machine.first_shot))),
+            "sites": {
+                site: self._site(site, tables, earlier.get("sites", {}).get(site, {})) for site in SITES
+            },
+            "analyses": analyses | earlier.get("analyses", {}),
+        }
+
+    def _site(self, name: str, tables: Path, earlier: dict[str, Any]) -> dict[str, Any]:
+        efit = {"environment": {"link_efit": f"{tables}/", "XDG_CACHE_HOME": str(self.home / "cache")}}
+        engines = {
+            "efit": _engine("intershot-equilibrium") | efit,
+            "transp": _engine("intershot-powerbalance"),
+        }
+        return {
+            "folder": str(self.home / name / "runs"),
+            "slots": min(os.cpu_count() or 1, 8),
+            "ssh": self.sshds[name].login,
+            "engines": engines | earlier.get("engines", {}),
+        }
+
+
+def _engine(program: str) -> dict[str, Any]:
+    return {"name": program, "command": [str(Path(sysconfig.get_path("scripts")) / program)]}
+
+
+def _free_udp_port() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

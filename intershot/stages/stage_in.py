@@ -1,0 +1,125 @@
+"""Waits for a run's inputs, fetches them, prepares the pieces, ships them and starts them."""
+
+from functools import partial
+from hashlib import sha256
+
+from django.utils import timezone
+
+from codes.errors import NothingToAnalyseError
+from codes.protocol import Piece, Plan, RunContext, Signals
+from connectors.config import Config
+from connectors.mdsplus.results import write_inputs
+from intershot.ledger.models import Attempt, Pause, Run
+from intershot.ledger.readiness import Ready, Waiting, readiness
+from intershot.ledger.sync import Topic, Wakeups
+from intershot.ledger.versions import checked_settings, standing_version
+from intershot.mdsplus import Servers
+from intershot.sites.site import Site
+from intershot.stages.faults import at_site, patiently
+from intershot.stages.fetch import fetch, require
+from intershot.stages.hold import Hold
+from intershot.stages.pilots import take_pilot
+from intershot.stages.pulses import own_pulse, take_numbers
+
+
+def stage_in(hold: Hold) -> None:
+    if hold.attempt.step < Attempt.Step.LAUNCHED:
+        patiently(hold, partial(_stage_in, hold))
+
+
+def _stage_in(hold: Hold) -> None:
+    with Servers(hold.facility.mdsplus) as servers, Site(hold.site) as site:
+        # Both connections are made while the plasma is still to come.
+        with at_site(hold):
+            site.connect()
+        if plan := hold.spool.plan.load():
+            _launch(hold, servers, site, plan)
+            return
+        servers[None].connect()
+        settings = _wait_for_inputs(hold)
+        signals = hold.spool.inputs.load() or _fetch(hold, servers, settings)
+        try:
+            _launch(hold, servers, site, _prepare(hold, servers, settings, signals))
+        finally:
+            hold.spool.inputs.save(signals)  # Last, since no result waits for it.
+
+
+def _wait_for_inputs(hold: Hold) -> Config:
+    """Gives the settings, which are bound now, so that a change made during the wait still counts."""
+    with hold.stage("wait"), Wakeups(Topic.STATE) as wakeups:
+        while not hold.run.ready_at:
+            verdict = readiness(hold.facility, hold.run)
+            if Pause.objects.filter(analysis=hold.run.analysis).exists():
+                hold.explain("The analysis is paused.")
+            elif isinstance(verdict, Ready):
+                _bind(hold, verdict)
+                break
+            elif isinstance(verdict, Waiting):  # Ending a hopeless run is for the dispatcher to do.
+                hold.explain(f"It waits for {', '.join(verdict.on)}.")
+            wakeups.wait(1)
+            hold.refresh()
+    assert hold.run.settings
+    return checked_settings(hold.facility, hold.run.analysis, hold.run.settings.values)
+
+
+def _bind(hold: Hold, ready: Ready) -> None:
+    with hold.fenced() as run:
+        if run.ready_at:
+            return  # A racing attempt was first.
+        run.settings = run.settings or standing_version(run.analysis)
+        if not run.settings.enabled and run.origin != Run.Origin.REQUEST:
+            raise NothingToAnalyseError("The analysis was switched off.")
+        run.ready_at, run.upstream, run.went_without, run.reason = ready.at, ready.upstream, ready.without, ""
+        run.save(update_fields=["settings", "ready_at", "upstream", "went_without", "reason"])
+
+
+def _fetch(hold: Hold, servers: Servers, settings: Config) -> Signals:
+    with hold.stage("fetch"):
+        sources = hold.code.sources(settings)
+        upstream = {run.analysis: run for run in Run.objects.filter(id__in=hold.run.upstream.values())}
+        signals = fetch(hold.facility, servers, hold.run.shot_id, sources, upstream)
+        require(sources, signals)
+        return signals
+
+
+def _prepare(hold: Hold, servers: Servers, settings: Config, signals: Signals) -> Plan:
+    with hold.stage("prepare"):
+        server = hold.facility.mdsplus.server(hold.facility.mdsplus.results)
+        early = hold.code.has_run_numbers
+        context = RunContext(
+            device=hold.facility.name,
+            shot=hold.run.shot_id,
+            engine=hold.engine,
+            slots=hold.site.slots,
+            take_numbers=partial(take_numbers, hold.run, hold.analysis.code),
+            tree=hold.run.tree,
+            pulse=own_pulse(hold, servers.results, hold.code.tree_model().nodes) if early else None,
+            server=server.address_from_sites or server.address,
+        )
+        plan = hold.code.prepare(context, settings, signals)
+        hold.spool.plan.save(plan)
+        return plan
+
+
+def _launch(hold: Hold, servers: Servers, site: Site, plan: Plan) -> None:
+    job = hold.job(plan)
+    with hold.stage("ship"):
+        if plan.input_nodes:
+            pulse = own_pulse(hold, servers.results, plan.input_nodes)
+            write_inputs(servers.results, hold.run.tree, pulse, plan.input_nodes)
+        with at_site(hold):
+            site.ship(job)
+    launched_at = hold.attempt.launched_at or timezone.now()
+    hold.update(stage="queue", launched_at=launched_at, pieces=len(plan.pieces))
+    pilot = hold.attempt.pilot or (take_pilot(hold) if site.has_pilots else None)
+    with at_site(hold):
+        job_id = site.launch(job, pilot.name if pilot else None)
+    hashes = {piece.name: _digest(piece) for piece in plan.pieces}
+    hold.update(step=Attempt.Step.LAUNCHED, job_id=job_id, input_hashes=hashes)
+
+
+def _digest(piece: Piece) -> str:
+    digest = sha256()
+    for name, content in sorted(piece.files.items()):
+        digest.update(f"{name} {len(content)}\n".encode() + content)
+    return digest.hexdigest()

@@ -1,0 +1,3 @@
+"""Django's settings for tests. The `postgres` fixture adds the database's address."""
+
+from intershot.ledger.settings import *  # noqa: F403
