@@ -119,7 +119,7 @@ def _from_fields(fields: bytes) -> NDArray[np.float64]:
     mantissa, exponent = (digits @ _PLACES).T
     power = np.where(exponent_signs == ord("-"), -exponent, exponent).astype(np.intp) - 9
     scale = _TENS.take(np.abs(power), mode="clip")
-    values = np.where(power < 0, mantissa / scale, mantissa * scale)
+    values: NDArray[np.float64] = np.where(power < 0, mantissa / scale, mantissa * scale)
     np.negative(values, out=values, where=signs == ord("-"))
     unusual = (
         (np.abs(power) >= len(_TENS))

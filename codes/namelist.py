@@ -8,6 +8,7 @@ program that declares the array knows its shape: `array` lays those out.
 import math
 import re
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ Group = dict[str, Any]
 Namelists = dict[str, Group]
 
 MOST_VALUES = 5_000_000
-KEY = r"[A-Za-z][A-Za-z0-9_%]*(?:\([-0-9,: ]+\))?"
+KEY = r"[A-Za-z][A-Za-z0-9_]*(?:\([-0-9,: ]+\))?"
 
 _QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\""""
 _START = re.compile(r"^[ \t\ufeff]*[&$](?!end\b)([a-z]\w*)", re.IGNORECASE | re.MULTILINE)
@@ -190,19 +191,23 @@ def format_assignments(group: Mapping[str, Any]) -> str:
     """A group's lines. Values are scalars, lists or one-dimensional arrays."""
     lines = []
     for key, value in group.items():
-        if not re.fullmatch(KEY, key):
-            raise FormatError(f"{key!r} cannot be a name in a namelist")
         values = as_list(value.tolist() if isinstance(value, np.ndarray) else value)
         words = [repr(item) if type(item) is float else _word(item) for item in values]
-        if words:
-            rows = [", ".join(words[start : start + 4]) for start in range(0, len(words), 4)]
-            lines.append(f" {key.upper()} = " + ",\n   ".join(rows) + "\n")
+        runs = [(word, len(list(repeats))) for word, repeats in groupby(words)]
+        lines.append(assignment(key, [f"{n}*{word}" if n > 1 or not word else word for word, n in runs]))
     return "".join(lines)
+
+
+def assignment(key: str, words: list[str]) -> str:
+    if not re.fullmatch(KEY, key):
+        raise FormatError(f"{key!r} cannot be a name in a namelist")
+    rows = [", ".join(words[start : start + 4]) for start in range(0, len(words), 4)]
+    return f" {key.upper()} = " + ",\n   ".join(rows) + "\n" if rows else ""
 
 
 def _word(value: Any) -> str:
     if value is None:
-        return "1*"
+        return ""
     if isinstance(value, bool | np.bool_):
         return ".true." if value else ".false."
     if isinstance(value, str):

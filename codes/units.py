@@ -1,4 +1,4 @@
-"""Converts between units as MDSplus trees spell them: `kA`, `Wb/rad`, `V.s`, `/cm3`, `10^19 m^-3`, `TESLA`."""
+"""Converts between units as trees spell them: `kA`, `Wb/rad`, `V.s`, `/cm3`, `10^19 m^-3`, `TESLA`."""
 
 import math
 import re

@@ -32,7 +32,7 @@ class Treatment(Config):
     bit: float | None = Field(default=None, ge=0)
     """One digitiser step, which times VBIT is its least uncertainty; by default the snap file's, else 0."""
     weight: float | None = Field(default=None, ge=0)
-    """Its weight in the fit, unless the snap file's is 0; by default the snap file's, else 1 (0 for E-coils)."""
+    """Its weight in the fit, unless the snap file's is 0; by default that one, else 1 (0 for E-coils)."""
     offset_ms: Window | None = None
     """A window in which it should read zero. Its mean there is subtracted."""
     drift_ms: Window | None = None

@@ -13,21 +13,21 @@ from numpy.typing import NDArray
 from codes.errors import FormatError
 from codes.fortran import Columns, format_reals
 
-_FIRST = """
+_LAYOUT = """
     chisq rcencm bcentr ipmeas  ipmhd rcntr zcntr aminor  elong utri ltri volume
     rcurrt zcurrt qstar betat  betap li gapin gapout  gaptop gapbot q95 vertn
-""".split()
-_SECOND = """
+
     shear bpolav s1 s2  s3 qout sepin sepout  septop sibdry area wmhd  error elongm qm cdflux
     alpha rttt psiref indent  rseps1 zseps1 rseps2 zseps2  sepexp sepbot btaxp btaxv  aq1 aq2 aq3 dsep
     rm zm psim taumhd  betapd betatd wdia fluxx  vloop taudia qmerci tavem
-""".split()
-_THIRD = """
-    pbinj rvsin zvsin rvsout  zvsout vsurf wpdot wbdot  slantu slantl zuperts chipre  cjor95 pp95 drsep yyy2
-    xnnc cprof oring cjor0  fexpan qmin chimse ssi01  fexpvs sepnose ssi95 rhoqmin  cjor99 cj1ave rmidin rmidout
-    psurfa peak dminux dminlx  dolubaf dolubafm diludom diludomm  ratsol rvsiu zvsiu rvsid  zvsid rvsou zvsou rvsod
-    zvsod condno psin32 psin21  rq32in rq21top chilibt li3  xbetapr tflux tchimls twagap
-""".split()
+
+    pbinj rvsin zvsin rvsout  zvsout vsurf wpdot wbdot  slantu slantl zuperts chipre
+    cjor95 pp95 drsep yyy2  xnnc cprof oring cjor0  fexpan qmin chimse ssi01  fexpvs sepnose ssi95 rhoqmin
+    cjor99 cj1ave rmidin rmidout  psurfa peak dminux dminlx  dolubaf dolubafm diludom diludomm
+    ratsol rvsiu zvsiu rvsid  zvsid rvsou zvsou rvsod  zvsod condno psin32 psin21
+    rq32in rq21top chilibt li3  xbetapr tflux tchimls twagap
+"""
+_FIRST, _SECOND, _THIRD = (part.split() for part in _LAYOUT.split("\n\n"))
 SCALARS = (*_FIRST, *_SECOND, *_THIRD)
 ARRAYS = ("rco2v", "dco2v", "rco2r", "dco2r", "csilop", "cmpr2", "ccbrsp", "eccurt")
 

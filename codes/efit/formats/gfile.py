@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from codes.errors import FormatError
 from codes.fortran import Columns, format_reals
 
 Array = NDArray[np.float64]
+_SCALARS = "xdim zdim rzero rleft zmid rmaxis zmaxis ssimag ssibry bcentr cpasma"
 _ROTATION_LINE = re.compile(rb"\s*\d+ *[-+]?\d*\.\d+[Ee][-+]\d\d +\d+ *\n")
 
 
@@ -62,8 +64,8 @@ def read_gfile(content: bytes) -> GFile:
     columns = Columns(content, "g-file", per_line=5)
     case, width, height = _header(columns.line("the header"))
     scalars = columns.reals(20, "the header").tolist()
-    names = "xdim zdim rzero rleft zmid rmaxis zmaxis ssimag ssibry bcentr cpasma".split()
-    profiles = {name: columns.reals(width, name.upper()) for name in ("fpol", "pres", "ffprim", "pprime")}
+    fields: dict[str, Any] = dict(zip(_SCALARS.split(), scalars, strict=False))
+    fields |= {name: columns.reals(width, name.upper()) for name in ("fpol", "pres", "ffprim", "pprime")}
     psirz = columns.reals(width * height, "PSIRZ").reshape(height, width)
     qpsi = columns.reals(width, "QPSI")
     boundary_points, limiter_points = columns.integers(2, "the sizes of the boundary and limiter")
@@ -71,8 +73,7 @@ def read_gfile(content: bytes) -> GFile:
     limiter = columns.reals(2 * limiter_points, "the limiter")
     return GFile(
         case=case,
-        **dict(zip(names, scalars, strict=False)),
-        **profiles,
+        **fields,
         psirz=psirz,
         qpsi=qpsi,
         rbbbs=boundary[0::2],
@@ -83,13 +84,14 @@ def read_gfile(content: bytes) -> GFile:
 
 
 def _header(line: str) -> tuple[str, int, int]:
-    # Sizes are I4 and touch from 1000 up, but not every program keeps to the columns.
-    sizes = re.search(r"(?:\s|(?<=\d)(?=\d{8}$))(\d{1,4})(?:\s+|(?=\d{4}$))(\d{1,4})$", line[:200], re.ASCII)
-    if sizes is None or min(int(sizes[1]), int(sizes[2])) < 2:
-        raise FormatError(
-            f"This is not a g-file: its first line, {line[:70]!r}, does not end in a grid's size"
-        )
-    return re.sub(r"\s-?\d{1,4}\s*$", "", line[: sizes.start()]).strip(), int(sizes[1]), int(sizes[2])
+    # The last three numbers are I4 and touch from 1000 up, but not every program keeps to the columns.
+    fields = [line[:48], *(line[start : start + 4].lstrip() for start in (48, 52, 56))]
+    if len(line) != 60 or not all(field.isdecimal() for field in fields[1:]):
+        fields = ["", "", "", *line.rsplit(None, 3)][-4:]
+    case, _, *sizes = fields
+    if not all(re.fullmatch("[0-9]{1,4}", size) and int(size) > 1 for size in sizes):
+        raise FormatError(f"This is not a g-file: its first line, {line[:70]!r}, ends in no grid's size")
+    return case.strip(), int(sizes[0]), int(sizes[1])
 
 
 def _tail(columns: Columns, width: int) -> Array | None:

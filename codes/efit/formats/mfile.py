@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.io import netcdf_file
 
+from codes.efit.formats.netcdf_layout import layout_of
 from codes.errors import FormatError
 
 MFile = dict[str, NDArray[Any]]
@@ -33,29 +33,27 @@ def read_mfile(content: bytes) -> MFile:
     if not content.startswith(b"CDF"):
         raise FormatError("This is not an m-file: it is not netCDF" if content else "The m-file is empty")
     try:
-        with netcdf_file(io.BytesIO(content)) as file:
-            stored = {name: (variable.data, variable.dimensions) for name, variable in file.variables.items()}
-    # scipy checks nothing, so damage comes out as whatever error it happens to lead to.
-    except Exception as error:
+        layout = layout_of(content)
+        record = np.frombuffer(content, layout.stored, count=1).reshape(())
+    except ValueError as error:
         raise FormatError("The m-file is cut off or damaged") from error
-    if "time" not in stored or "plasma" not in stored:
+    names = layout.stored.names or ()
+    if "time" not in names or "plasma" not in names:
         raise FormatError("This is not an m-file: it is netCDF without EFIT's variables")
-    if (slices := stored["time"][0].size) != 1:
+    if (slices := max(layout.records, record["time"].size)) != 1:
         raise FormatError(f"The m-file holds {slices} slices, and only a file of one can be read")
-    return {
-        name: _native(data[0, ...] if dimensions[:1] in (("dim_time",), ("dim_scalar",)) else data)
-        for name, (data, dimensions) in stored.items()
-    }
-
-
-def _native(data: NDArray[Any]) -> NDArray[Any]:
-    if data.dtype.kind == "S":
-        return np.array(data.tobytes().decode(errors="replace").strip(" \0"))
-    return data.astype(data.dtype.newbyteorder("="))
+    record = record.astype(layout.native)
+    variables = {name: record[name] for name in names}
+    for name in layout.texts:
+        variables[name] = np.array(variables[name].item().decode(errors="replace").strip())
+    return variables
 
 
 def write_mfile(variables: Mapping[str, ArrayLike]) -> bytes:
-    """Whole numbers are kept as 32-bit integers and the rest in single precision. Text and empty arrays are left out."""
+    """Numbers are kept in 32 bits. Text and empty arrays are left out."""
+    # Importing scipy.io takes longer than reading a whole run's m-files.
+    from scipy.io import netcdf_file
+
     buffer = io.BytesIO()
     with netcdf_file(buffer, "w") as file:
         file.createDimension("dim_time", None)
