@@ -12,7 +12,7 @@ from intershot.simulator.tokamak.fields import Array
 from intershot.simulator.tokamak.heating import PowerBalance, balance_power
 from intershot.simulator.tokamak.scenario import FIRST_S, STEP_S, Scenario
 
-_FLUX_AT_BREAKDOWN = 0.55
+_FLUX_AT_BREAKDOWN = 0.25
 """Wb/rad that the coils have stored by then."""
 _BREAKDOWN_VOLTAGE_V = 5.0
 _COIL_RAMP_S = 0.25

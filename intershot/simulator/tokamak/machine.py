@@ -14,7 +14,7 @@ from connectors.signals import Signal, TreeModel
 from intershot.simulator.tokamak import design, magnetics
 from intershot.simulator.tokamak.discharge import Discharge, fizzle, run_discharge
 from intershot.simulator.tokamak.kinetics import measure_kinetics
-from intershot.simulator.tokamak.scenario import FIRST_S, Scenario
+from intershot.simulator.tokamak.scenario import STEP_S, Scenario
 from intershot.simulator.tokamak.tables import write_tables
 from intershot.simulator.tokamak.truth import Truth, truth_of
 
@@ -29,8 +29,8 @@ _SNAP = {
     "kffcur": 2,
     "pcurbd": 1.0,
     "fcurbd": 1.0,
-    "serror": 0.01,
-    "errsil": 0.005,
+    "serror": 0.003,
+    "errsil": 0.002,
     "vbit": 10.0,
     "mxiter": -50,
     "error": 1e-4,
@@ -110,7 +110,8 @@ class Tokamak:
                 "tree": "EFIT01",
                 "needs": {"all_of": ["magnetics"]},
                 "setup": magnetics.efit_setup(self.tree) | {"snaps": snaps},
-                "settings": {"start_ms": 1e3 * FIRST_S, "step_ms": 25.0, "least_current_ka": 200.0},
+                # Just above the first and last equilibria's current, so no slice averages over the quench.
+                "settings": {"step_ms": 1e3 * STEP_S, "least_current_ka": 260.0},
             },
         }
 

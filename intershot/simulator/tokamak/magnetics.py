@@ -17,6 +17,8 @@ _TIME_S: Array = np.arange(-2000, 8401) / 2000
 _FIELD_CORNERS_S = (-0.7, -0.3, 3.65, 3.9)
 _QUIET_MS = {"offset_ms": [-1000.0, -750.0], "drift_ms": [3950.0, 4200.0]}
 """Before and after every coil's pulse."""
+_BIT = 0.05
+"""One step of the digitiser, as a part of the noise."""
 _OFFSET, _DRIFT_PER_S = 10.0, 3.0
 """The scatter of each from shot to shot, in units of a channel's noise."""
 
@@ -76,7 +78,7 @@ def efit_setup(tree: str) -> dict[str, Any]:
 
     def treatment(sensor: _Sensor, name: str = "{name}") -> dict[str, Any]:
         source = {"expression": f"\\{tree}::TOP{BRANCH}:{name}", "time_base": "magnetics"}
-        return {"source": source, "bit": sensor.noise / 4, **_QUIET_MS}
+        return {"source": source, "bit": sensor.noise * _BIT, **_QUIET_MS}
 
     def each_with_pickup(sensors: list[_Sensor]) -> list[dict[str, Any]]:
         return [{"name": sensor.name, "pickup": sensor.pickup} for sensor in sensors]
@@ -91,7 +93,7 @@ def efit_setup(tree: str) -> dict[str, Any]:
         "f_coils": treatment(_COILS[0])
         | {
             "scale": turns,
-            "bit": turns * _COILS[0].noise / 4,
+            "bit": turns * _COILS[0].noise * _BIT,
             "channels": [coil.name for coil in design.SHAPING_COILS],
         },
         "e_coils": treatment(_COILS[-1]) | {"channels": [design.SOLENOID.name]},

@@ -30,7 +30,7 @@ def _geometry() -> f90nml.Namelist:
         "nvsum": 0,
         "nacoil": 0,
     }
-    grid = {"rleft": 0.88, "rright": 2.16, "zbotto": -1.28, "ztop": 1.28}
+    grid = {"rleft": 0.87, "rright": 2.17, "zbotto": -1.3, "ztop": 1.3}
     responses = {"igrid": 1, "ifcoil": 1, "islpfc": 1, "iecoil": 1, "ivesel": 0, "iacoil": 0, "nsmp2": 5}
     columns = {
         **dict(zip(("rf", "zf", "wf", "hf"), np.transpose([coil.packs[0] for coil in coils]), strict=True)),
