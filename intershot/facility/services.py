@@ -1,11 +1,13 @@
 """The tables for Intershot's own services. Left out, each is embedded: `intershot up` starts it."""
 
 from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
 from connectors.config import Config, Secret
 from intershot.facility.machine import Port
+from intershot.facility.names import Name
 
 
 class Database(Config):
@@ -62,14 +64,53 @@ class Airflow(Config):
         return (self.url or f"http://127.0.0.1:{self.port}").rstrip("/")
 
 
+RoleName = Literal["viewer", "physicist", "operator", "admin"]
+_LOOPBACK = ("127.0.0.1", "localhost")
+
+
+class OpenId(Config):
+    """An OpenID Connect provider. Register `/login/openid/done`, under the web server's url, with it."""
+
+    issuer: str = Field(pattern=r"^(https://|http://127\.0\.0\.1[:/])")
+    """Its address, under which `/.well-known/openid-configuration` is found."""
+    client_id: str
+    """Intershot's name there."""
+    client_secret: Secret
+    """The secret that goes with that name."""
+    label: str = "single sign-on"
+    """What the login page calls it."""
+    scopes: tuple[str, ...] = ("profile", "email")
+    """Scopes to ask for besides `openid`."""
+    groups_claim: str = "groups"
+    """The ID token's claim that lists a person's groups."""
+    roles: dict[str, RoleName] = {}
+    """By group, the role that it gives at each login. Without any, an admin gives each newcomer a role."""
+
+
 class Web(Config):
     """The web server."""
 
     host: str = "127.0.0.1"
-    """The address to listen on."""
+    """The IPv4 address to listen on."""
     port: Port = 8050
     """The port to listen on."""
+    url: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.-]+(:\d{1,5})?/?$")
+    """The address that people open, such as that of an HTTPS proxy. Needed unless `host` is loopback."""
+    proxies: tuple[str, ...] = ("127.0.0.1",)
+    """The addresses or networks of proxies whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    """The zone in which pages give times, such as `America/Los_Angeles`."""
+    openid: OpenId | None = None
+    """Single sign-on, besides local accounts."""
+    alerts: dict[Name, Secret] = {}
+    """By name, where to send alerts. Each secret is an Apprise URL: `mailtos://…`, `slack://…`, `json://…`."""
+
+    @model_validator(mode="after")
+    def _open_server_has_a_url(self) -> Self:
+        if self.host not in _LOOPBACK and not self.url:
+            raise ValueError("a server that listens beyond loopback needs `url`, the address people open")
+        return self
 
     @property
     def base_url(self) -> str:
-        return f"http://{self.host}:{self.port}"
+        return (self.url or f"http://{self.host}:{self.port}").rstrip("/")
