@@ -14,8 +14,9 @@ from codes.transp.engine import sources
 from codes.transp.engine.balance import Balance, Species, balance
 from codes.transp.engine.beams import BeamHeating, beam_heating
 from codes.transp.engine.bundle import Bundle, UnaccountedError
-from codes.transp.engine.current import Current, current_from_q, relaxed_current
+from codes.transp.engine.current import Current, current_from_q, poloidal_flux_wb_rad, relaxed_current
 from codes.transp.engine.grid import Array, per_zone
+from codes.transp.engine.orbits import Field
 from codes.transp.engine.plasma import Plasma
 from codes.transp.engine.profiles import Run, read_plasma
 from codes.transp.engine.surfaces import read_geometry
@@ -36,7 +37,7 @@ class Analysis:
     """The run's own times; one more on either side may serve the derivatives."""
     plasma: Plasma
     current_a: Array
-    r_bt_tm: Array
+    field: Field
     flux_wb: Array
     current: Current
     beams: BeamHeating
@@ -58,39 +59,43 @@ def analyse(bundle: Bundle) -> Analysis:
     times_s, geometry, unknown = run.times_s, run.geometry, run.filled(np.nan)
     unaccounted: list[str] = []
 
-    def accounted(read: Callable[[], _T], otherwise: _T) -> _T:
+    def accounted(what: str, read: Callable[[], _T], otherwise: _T) -> _T:
         try:
             return read()
         except UnaccountedError as error:
-            unaccounted.append(f"{error}.")
+            unaccounted.append(f"{what} is not accounted for: {error}.")
             return otherwise
 
     plasma = read_plasma(run)
     current_a, r_bt_tm = np.abs(run.trace("CUR", "A", "A")), _vacuum_field(run)
+    flux_wb = _toroidal_flux(run, r_bt_tm)
+    current = _current(run, plasma, current_a, flux_wb)
+    field = Field(geometry, poloidal_flux_wb_rad(flux_wb, current.q), r_bt_tm)
     beams = accounted(
-        lambda: beam_heating(sources.read_beams(run), times_s, times_s[reported.start], geometry, plasma),
+        "Beam heating (NLBEAM)",
+        lambda: beam_heating(sources.read_beams(run), times_s, times_s[reported.start], field, plasma),
         BeamHeating.filled(unknown.shape, np.nan),
     )
-    icrf = accounted(lambda: sources.read_icrf(run, plasma, r_bt_tm), (unknown, unknown))
-    ech = accounted(lambda: sources.read_ech(run, plasma, r_bt_tm), unknown)
-    other = accounted(lambda: sources.read_other_heating(run, plasma), unknown)
-    pellets = accounted(lambda: sources.read_pellets(run), unknown)
-    radiation = accounted(lambda: sources.read_radiation(run, plasma, r_bt_tm), unknown)
-    exchange = accounted(lambda: _exchange(bundle, plasma), unknown)
+    icrf = accounted(
+        "ICRF heating (NLICRF)", lambda: sources.read_icrf(run, plasma, r_bt_tm), (unknown, unknown)
+    )
+    ech = accounted("ECH (NLECH, NLTORAY)", lambda: sources.read_ech(run, plasma, r_bt_tm), unknown)
+    other = accounted("Some heating", lambda: sources.read_other_heating(run, plasma), unknown)
+    pellets = accounted("Fuelling", lambda: sources.read_pellets(run), unknown)
+    radiation = accounted("Radiation", lambda: sources.read_radiation(run, plasma, r_bt_tm), unknown)
+    exchange = accounted("Electron-ion exchange", lambda: _exchange(bundle, plasma), unknown)
 
     volume, fast = geometry.zone_volume_m3, beams.fast
     if np.isnan(fast.count).any():
         bundle.notes.append("Beam ions are counted as thermal ions, since their density is not known.")
     thermal = plasma.diluted(np.nan_to_num(fast.count) / volume)
-    flux_wb = _toroidal_flux(run, r_bt_tm)
-    current = _current(run, thermal, current_a, flux_wb)
     electrons = Species(
         thermal.ne_m3,
         thermal.te_ev,
         heating_w_m3=current.ohmic_w_m3 + fast.to_electrons_w / volume + icrf[0] + ech + other,
         exchange_w_m3=-exchange,
         loss_w_m3=radiation,
-        fuelling_m3_s=beams.ionised_per_s / volume + pellets,
+        fuelling_m3_s=beams.fuelling_per_s / volume + pellets,
         convected=2.5 * bundle.number("ALPH0E", 0.6),
     )
     ions = Species(
@@ -107,7 +112,7 @@ def analyse(bundle: Bundle) -> Analysis:
         reported=reported,
         plasma=thermal,
         current_a=current_a,
-        r_bt_tm=r_bt_tm,
+        field=field,
         flux_wb=flux_wb,
         current=current,
         beams=beams,
@@ -177,9 +182,7 @@ def _current(run: Run, plasma: Plasma, current_a: Array, flux_wb: Array) -> Curr
 
 def _exchange(bundle: Bundle, plasma: Plasma) -> Array:
     if not bundle.names("TI2") and bundle.number("FIEFAC", 1):
-        raise UnaccountedError(
-            "There is no TI2 ufile, so Ti is taken from Te and their exchange is not known"
-        )
+        raise UnaccountedError("there is no TI2 ufile, so Ti is taken from Te")
     return plasma.exchange_w_m3()
 
 

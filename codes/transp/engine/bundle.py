@@ -64,8 +64,8 @@ class Bundle:
         self._series: dict[str, Series] = {}
         self._wanted: set[str] = set()
 
-    def flag(self, name: str, default: bool = False) -> bool:
-        return bool(self._element(name, 0, default, (bool,), "T or F"))
+    def flag(self, name: str, default: bool = False, index: int = 0) -> bool:
+        return bool(self._element(name, index, default, (bool,), "T or F"))
 
     def number(self, name: str, default: float | None = None, index: int = 0) -> float:
         """A number, or the element of an array that is `index` places after the first."""
@@ -113,7 +113,7 @@ class Bundle:
         value = elements[index] if index < len(elements) else None
         label = f"{name}({index + 1})" if index else name
         if value is None and default is None:
-            raise UnaccountedError(f"The namelist does not set {label}")
+            raise UnaccountedError(f"the namelist does not set {label}")
         if value is not None and type(value) not in kinds:
             raise PermanentError(f"{label} in the namelist must be {kind}, not {value!r}")
         return default if value is None else value
@@ -131,7 +131,7 @@ class Bundle:
 
     def _path(self, trigraph: str) -> Path:
         if not self.names(trigraph):
-            raise UnaccountedError(f"The namelist names no {trigraph} ufile (PRE{trigraph}, EXT{trigraph})")
+            raise UnaccountedError(f"the namelist names no {trigraph} ufile (PRE{trigraph}, EXT{trigraph})")
         shot = self.count("NSHOT", None, (0, 999_999_999))
         wanted = self._folder / f"{self.text('PRE' + trigraph)}{shot}.{self.text('EXT' + trigraph)}"
         spellings = (wanted.name.lower(), wanted.name.lower() + ".gz")

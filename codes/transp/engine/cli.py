@@ -57,9 +57,9 @@ def _compute(namelist: Path) -> None:
     result = Path(f"{run_id}.CDF")
     _refuse_to_replace_foreign(result)
     cdf = to_cdf(analyse(Bundle(namelist)), run_id)
-    for heading in ("ASSUMED", "WITHHELD"):
-        for sentence in cdf.attributes[heading].splitlines():
-            print(f"{heading.capitalize()}: {sentence}")
+    for attribute, level in (("ASSUMED", "note"), ("WITHHELD", "warning")):
+        for sentence in cdf.attributes[attribute].splitlines():
+            print(f"{level}: {sentence}")
     # Whoever collects results must never see half a file.
     partial = result.with_name(f".{result.name}.{os.getpid()}")
     try:

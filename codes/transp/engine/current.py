@@ -62,7 +62,7 @@ def poloidal_flux_wb_rad(flux_wb: Array, q: Array) -> Array:
 
 def _flux_slope(flux_wb: Array, q: Array | float, rho: Array) -> Array:
     """d(psi)/d(rho), in Wb/rad."""
-    return flux_wb[:, None] * rho / (np.pi * q)
+    return np.asarray(flux_wb[:, None] * rho / (np.pi * q))
 
 
 def _q_times_current(geometry: Geometry, flux_wb: Array) -> Array:

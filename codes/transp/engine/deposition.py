@@ -8,6 +8,7 @@ from numpy.polynomial.polynomial import polyval
 
 from codes.transp.engine.geometry import Geometry
 from codes.transp.engine.grid import Array, centres
+from codes.transp.engine.orbits import Field, least_lost_momentum, momentum_tm
 from codes.transp.engine.plasma import Plasma
 
 _RAYS, _STEPS = 8, 64
@@ -34,6 +35,7 @@ class BeamLine:
     """Lengths are at the point of tangency, and widths are standard deviations."""
 
     tangency_radius_m: float
+    is_co_current: bool = True
     height_m: float = 0.0
     slope: float = 0.0
     width_m: float = 0.08
@@ -57,18 +59,27 @@ def stopping_m2(energy_ev_amu: Array, plasma: Plasma) -> Array:
     return np.asarray(hydrogen * (1 + (plasma.zeff - 1) * b))
 
 
-def captured(line: BeamLine, energies_ev_amu: Array, geometry: Geometry, plasma: Plasma) -> Array:
-    """The share of atoms ionised, indexed [time, energy, zone], for energies indexed [time, energy]."""
+def deposit(
+    line: BeamLine, mass_amu: float, energies_ev: Array, field: Field, plasma: Plasma
+) -> tuple[Array, Array]:
+    """The shares of atoms that are ionised, and that are also confined, indexed [time, energy, zone]."""
     times, zones = plasma.ne_m3.shape
-    rho, step_m = _rays(line, geometry)
-    inside = rho < 1
+    rho, r_m, pitch, step_m = _rays(line, field.geometry)
+    lost_above = least_lost_momentum(field, rho, r_m, pitch)
     cell = np.arange(times)[:, None, None] * zones + np.minimum((rho * zones).astype(int), zones - 1)
-    shares = []
-    for energy in energies_ev_amu.T:
-        depth = (plasma.ne_m3 * stopping_m2(energy, plasma)).ravel()[cell] * inside * step_m
+
+    def in_zones(shares: Array) -> Array:
+        return np.bincount(cell.ravel(), shares.ravel(), times * zones).reshape(times, zones) / _RAYS
+
+    ionised, confined = [], []
+    for energy_ev in energies_ev.T:
+        depth = (plasma.ne_m3 * stopping_m2(energy_ev / mass_amu, plasma)).ravel()[cell] * (rho < 1) * step_m
         stopped = -np.diff(np.exp(-np.cumsum(depth, axis=2)), axis=2, prepend=1.0)
-        shares.append(np.bincount(cell.ravel(), stopped.ravel(), times * zones).reshape(times, zones) / _RAYS)
-    return np.stack(shares, axis=1)
+        ionised.append(in_zones(stopped))
+        # A ramp, since a step would make heating jump whenever one point of a ray crossed the limit.
+        stays = np.clip(0.5 + 2 * (lost_above / momentum_tm(energy_ev, mass_amu)[:, None, None] - 1), 0, 1)
+        confined.append(in_zones(stopped * stays))
+    return np.stack(ionised, axis=1), np.stack(confined, axis=1)
 
 
 def spread(shares: Array, width: float) -> Array:
@@ -80,8 +91,8 @@ def spread(shares: Array, width: float) -> Array:
     return np.asarray(shares @ (kernel / kernel.sum(axis=1, keepdims=True)))
 
 
-def _rays(line: BeamLine, geometry: Geometry) -> tuple[Array, Array]:
-    """Rho along each ray, indexed [time, ray, step], and the length of a step."""
+def _rays(line: BeamLine, geometry: Geometry) -> tuple[Array, Array, Array, Array]:
+    """Rho, R and pitch along each ray, indexed [time, ray, step], and the length of a step."""
     major, minor = geometry.major_radius_m[:, -1:, None], geometry.minor_radius_m[:, -1:, None]
     tangency = (line.tangency_radius_m + line.width_m * _SIDEWAYS)[:, None]
     entry = -np.sqrt(np.maximum((major + 1.02 * minor) ** 2 - tangency**2, 0))
@@ -93,4 +104,5 @@ def _rays(line: BeamLine, geometry: Geometry) -> tuple[Array, Array]:
     r = np.sqrt(tangency**2 + along**2)
     z = line.height_m + line.tallness_m * _UP[:, None] + line.slope * along
     rho = geometry.rho_at(r.reshape(len(r), -1), z.reshape(len(r), -1)).reshape(r.shape)
-    return rho, step_m * np.hypot(1, line.slope)
+    stretch = np.hypot(1, line.slope)
+    return rho, r, (1 if line.is_co_current else -1) * tangency / (r * stretch), step_m * stretch

@@ -69,7 +69,7 @@ class Geometry:
         inner, outer = (
             self.rho_map[time, i, k] * (1 - turn) + self.rho_map[time, i + 1, k] * turn for k in (j, j + 1)
         )
-        return np.where(fraction < 1, inner + (outer - inner) * (radius - j), fraction)
+        return np.asarray(np.where(fraction < 1, inner + (outer - inner) * (radius - j), fraction))
 
     @classmethod
     def joined(cls, blocks: list[Self]) -> Self:

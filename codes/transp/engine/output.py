@@ -6,7 +6,6 @@ import numpy as np
 
 from codes.transp.engine.analysis import Analysis
 from codes.transp.engine.balance import confinement_s, ipb98y2_s
-from codes.transp.engine.current import poloidal_flux_wb_rad
 from codes.transp.engine.grid import Array, centres, edges, ratio
 from codes.transp.formats.cdf import Cdf, Variable
 from connectors.errors import PermanentError
@@ -50,7 +49,7 @@ def to_cdf(analysis: Analysis, run_id: str) -> Cdf:
 
     bundle, sentences = analysis.run.bundle, list(analysis.unaccounted)
     if withheld:
-        sentences.append(f"So these are withheld: {', '.join(sorted(withheld))}.")
+        sentences.append(f"What depends on that is withheld: {', '.join(sorted(withheld))}.")
     unread = [f"These ufiles are not used: {', '.join(bundle.unread())}."] if bundle.unread() else []
     attributes = {
         "Runid": run_id,
@@ -133,7 +132,7 @@ def _on_edges(analysis: Analysis) -> _Table:
         "ELONG": (geometry.elongation, "", "Flux surface elongation"),
         "TRIANG": (geometry.triangularity, "", "Flux surface triangularity"),
         "TRFLX": (analysis.flux_wb[:, None] * rho**2, "WEBERS", "TOROIDAL FLUX"),
-        "PLFLX": (poloidal_flux_wb_rad(analysis.flux_wb, q), "Wb/rad", "POLOIDAL FLUX"),
+        "PLFLX": (analysis.field.poloidal_flux_wb_rad, "Wb/rad", "POLOIDAL FLUX"),
         "Q": (q, "", "Q PROFILE"),
         "CONDE": (electrons.diffusivity_m2_s, "CM**2/SEC", "ELECTRON HEAT DIFFUSIVITY"),
         "CONDI": (ions.diffusivity_m2_s, "CM**2/SEC", "ION HEAT DIFFUSIVITY"),
@@ -152,20 +151,24 @@ def _traces(analysis: Analysis) -> _Table:
     )
     confinement = confinement_s(electrons, ions)[:, -1]
     loss_w = (electrons.outflow_w + ions.outflow_w)[:, -1]
-    scaling = ipb98y2_s(geometry, analysis.plasma, analysis.current_a, analysis.r_bt_tm, loss_w)
+    scaling = ipb98y2_s(geometry, analysis.plasma, analysis.current_a, analysis.field.r_bt_tm, loss_w)
     icrf = analysis.icrf_electrons_w_m3 + analysis.icrf_ions_w_m3
     return {
         "PCUR": (analysis.current_a, "AMPS", "MEASURED PLASMA CURRENT"),
-        "BZXR": (analysis.r_bt_tm, "TESLA*CM", 'VACUUM FIELD "BZ*R"'),
+        "BZXR": (analysis.field.r_bt_tm, "TESLA*CM", 'VACUUM FIELD "BZ*R"'),
         "TFLUX": (analysis.flux_wb, "WEBERS", "ENCLOSED TOROIDAL FLUX"),
         "RAXIS": (geometry.axis_r_m, "CM", "MAJOR RADIUS OF MAG. AXIS"),
         "YAXIS": (geometry.axis_z_m, "CM", "ASYMMETRIC GEO: Y OF MAG. AXIS"),
         "PVOL": (geometry.volume_m3[:, -1], "CM**3", "PLASMA VOLUME"),
         "PAREA": (geometry.area_m2[:, -1], "CM**2", "PLASMA CROSS SECTION AREA"),
+        "TE0": (analysis.plasma.te_ev[:, 0], "EV", "ELECTRON TEMPERATURE ON AXIS"),
+        "TI0": (analysis.plasma.ti_ev[:, 0], "EV", "ION TEMPERATURE ON AXIS"),
+        "Q0": (analysis.current.q[:, 0], "", "Q ON AXIS"),
         "POHT": (geometry.total(analysis.current.ohmic_w_m3), "WATTS", "OHMIC INPUT POWER"),
         "PINJ": (beams.injected_w, "WATTS", "BEAM POWER INJECTED"),
         "BPSHI": (beams.shine_through_w, "WATTS", "FAST ION SHINE-THRU POWER"),
         "BPCAP": (beams.injected_w - beams.shine_through_w, "WATTS", "BEAM POWER CAPTURED"),
+        "BPLIM": (beams.orbit_loss_w, "WATTS", "FAST ION ORBIT LOSS"),
         "BPTE": (beams.fast.to_electrons_w.sum(axis=1), "WATTS", "BEAM POWER TO ELECTRONS"),
         "BPTI": (beams.fast.to_ions_w.sum(axis=1), "WATTS", "BEAM POWER TO IONS"),
         "BPTH": (beams.fast.thermalised_w.sum(axis=1), "WATTS", "FAST ION POWER THERMALIZED"),

@@ -10,9 +10,9 @@ from codes.transp.engine.grid import Array, centres, edges, interpolate_rows, to
 from codes.transp.engine.plasma import Ion, Plasma
 from connectors.errors import PermanentError
 
-# Fits reach zero at the edge, where collision rates would not be finite.
-_LEAST_DENSITY_M3 = 1e17
-_LEAST_TEMPERATURE_EV = 10.0
+# Less is raised to the first, since fits reach zero at the edge. More than the second is a slip in units.
+_DENSITIES_M3 = (1e17, 1e22)
+_TEMPERATURES_EV = (10.0, 2e5)
 _MAX_SPECIES = 20
 
 _Mix = list[tuple[float, float, float]]
@@ -53,8 +53,8 @@ class Run:
 
 def read_plasma(run: Run) -> Plasma:
     """The plasma before fast ions dilute it."""
-    ne = _positive("NER", run.profile("NER", "cm^-3", "m^-3"), _LEAST_DENSITY_M3)
-    te = _positive("TER", run.profile("TER", "eV", "eV"), _LEAST_TEMPERATURE_EV)
+    ne = _plausible("NER", run.profile("NER", "cm^-3", "m^-3"), _DENSITIES_M3, "m^-3")
+    te = _plausible("TER", run.profile("TER", "eV", "eV"), _TEMPERATURES_EV, "eV")
     main, impurities = _main_ions(run.bundle), _impurities(run.bundle)
     (main_z, main_z2), (impurity_z, impurity_z2) = _mean_charges(main), _mean_charges(impurities)
     least, most = main_z2 / main_z, impurity_z2 / impurity_z
@@ -73,10 +73,12 @@ def read_plasma(run: Run) -> Plasma:
     return Plasma(ne, te, _ion_temperature(run, te), np.maximum(zeff, least), tuple(ions))
 
 
-def _positive(trigraph: str, profile: Array, least: float) -> Array:
-    if profile.max() <= least:
+def _plausible(trigraph: str, profile: Array, limits: tuple[float, float], units: str) -> Array:
+    least, most = limits
+    if not least < profile.max() <= most:
         raise PermanentError(
-            f"The {trigraph} ufile is nowhere above {least:g} in m^-3 or eV: check its units"
+            f"The {trigraph} ufile reaches {profile.max():.3g} {units}, and a plasma's peak is between "
+            f"{least:g} and {most:g}: check its units"
         )
     return np.maximum(profile, least)
 
@@ -85,14 +87,14 @@ def _ion_temperature(run: Run, te: Array) -> Array:
     bundle = run.bundle
     scaled = bundle.number("GIEFAC", 1) * te
     if not bundle.names("TI2"):
-        return np.maximum(scaled, _LEAST_TEMPERATURE_EV)
+        return np.maximum(scaled, _TEMPERATURES_EV[0])
     trust = bundle.number("FIEFAC", 1)
-    measured = _positive("TI2", run.profile("TI2", "eV", "eV"), _LEAST_TEMPERATURE_EV)
+    measured = _plausible("TI2", run.profile("TI2", "eV", "eV"), _TEMPERATURES_EV, "eV")
     # Outside TIXLIM the data are not trusted, and Ti passes over to a multiple of Te.
     beyond = centres(te.shape[1]) - bundle.number("TIXLIM", 1)
     outside = np.clip(beyond / max(bundle.number("TIDXSW", 0.05), 1e-6), 0, 1)
     ti = (trust * measured + (1 - trust) * scaled) * (1 - outside) + bundle.number("TIFACX", 1) * te * outside
-    return np.maximum(ti, _LEAST_TEMPERATURE_EV)
+    return np.maximum(ti, _TEMPERATURES_EV[0])
 
 
 def _zeff(run: Run) -> Array:
@@ -112,7 +114,7 @@ def _main_ions(bundle: Bundle) -> _Mix:
     mix = _mix(bundle, ("BACKZ", "APLASM", "FRAC"), count)
     if bundle.flag("NLICRF") and 0 < (minority := bundle.number("FRMINI", 0)) < 1:
         mix = [(z, mass, part * (1 - minority)) for z, mass, part in mix]
-        mix.append((bundle.number("XZMINI"), bundle.number("AMINI"), minority))
+        mix.append((bundle.number("XZMINI", 1), bundle.number("AMINI", 1), minority))
     return mix
 
 

@@ -60,7 +60,7 @@ def _cooling_w_m3(ion: Ion, te_kev: Array) -> Array:
         return 5.35e-37 * ion.charge**2 * np.sqrt(te_kev)  # Wesson, Tokamaks, bremsstrahlung
     if ion.charge not in _CORONAL:
         raise UnaccountedError(
-            f"There is no BOL ufile, and no radiation model for an impurity of Z={ion.charge:g}"
+            f"there is no BOL ufile, and no radiation model for an impurity of Z={ion.charge:g}"
         )
     fitted = np.clip(te_kev, 0.1, 100)
     exponent = np.zeros_like(fitted)

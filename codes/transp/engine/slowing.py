@@ -45,7 +45,8 @@ def slow_down(
     `births` counts the atoms injected in each step between two times, indexed [interval, step, source].
     """
     result = FastIons.filled(plasma.ne_m3.shape, 0.0)
-    ladder = _LOWEST_RUNG_EV * np.arange(int(np.sqrt(energies_ev.max() / _LOWEST_RUNG_EV)) + 2) ** 2
+    count = int(np.sqrt(energies_ev.max() / _LOWEST_RUNG_EV)) + 2
+    ladder = _LOWEST_RUNG_EV * np.arange(count, dtype=np.float64) ** 2
     population = np.zeros((plasma.ne_m3.shape[1], len(ladder)))
     zone_starts = np.arange(len(population))[:, None] * len(ladder)
     conditions = (plasma.slowing_time_s(1, mass_amu), plasma.critical_energy_ev(mass_amu), 1.5 * plasma.ti_ev)

@@ -14,8 +14,9 @@ from codes.transp.engine.profiles import Run
 from codes.transp.engine.radiation import atomic_radiation_w_m3, cyclotron_radiation_w_m3
 
 _MAX_CHANNELS = 200
+_USUAL_MINORITY = 0.05
 _BEAM_ENERGIES_EV = (1e3, 2e6)
-_FAST_ION_LOSSES = {"NMDIFB": "Anomalous diffusion", "NRIP": "Ripple loss"}
+_FAST_ION_LOSSES = {"NMDIFB": "anomalous diffusion", "NRIP": "ripple loss"}
 
 
 def read_beams(run: Run) -> list[Beam]:
@@ -26,7 +27,7 @@ def read_beams(run: Run) -> list[Beam]:
         if bundle.number(switch, 0):
             raise UnaccountedError(f"{process} of beam ions ({switch}) has no model")
     if bundle.flag("NLFBON"):
-        raise UnaccountedError("Fishbone loss of beam ions (NLFBON) has no model")
+        raise UnaccountedError("fishbone loss of beam ions (NLFBON) has no model")
     count = bundle.count("NBEAM", None, (0, _MAX_CHANNELS))
     return [beam for index in range(count) if (beam := _beam(run, index, count))]
 
@@ -36,12 +37,18 @@ def read_icrf(run: Run, plasma: Plasma, r_bt_tm: Array) -> tuple[Array, Array]:
     bundle = run.bundle
     if not bundle.flag("NLICRF", default=bundle.names("RFP")):
         return run.filled(0), run.filled(0)
-    if bundle.number("FRMINI", 0) <= 0:
-        raise UnaccountedError("ICRF (NLICRF) without a minority fraction (FRMINI) has no model")
-    minority = Ion(bundle.number("XZMINI"), bundle.number("AMINI"), bundle.number("FRMINI") * plasma.ne_m3)
+    powers = _wave_powers(run, "RFP", "NICHA", ("PRFICHA", "TONICHA", "TOFFICHA"))
+    if not bundle.length("FRMINI"):
+        bundle.notes.append(f"FRMINI is not set, so ICRF heats a minority of {_USUAL_MINORITY:.0%}.")
+    if not bundle.length("FRQICHA"):
+        bundle.notes.append("FRQICHA is not set, so the ICRF resonance is on the magnetic axis.")
+    fraction = bundle.number("FRMINI", _USUAL_MINORITY)
+    minority = Ion(bundle.number("XZMINI", 1), bundle.number("AMINI", 1), fraction * plasma.ne_m3)
+    if min(fraction, minority.charge, minority.mass_amu) <= 0:
+        raise UnaccountedError("there is no model for ICRF without minority ions (FRMINI)")
     absorbed = run.filled(0)
-    for index, power in _wave_powers(run, "RFP", "NICHA", ("PRFICHA", "TONICHA", "TOFFICHA")).items():
-        frequency = _frequency(bundle, "FRQICHA", index)
+    for index, power in powers.items():
+        frequency = _frequency(bundle, "FRQICHA", index) if bundle.length("FRQICHA") else None
         absorbed += waves.icrf_absorption_w_m3(run.geometry, r_bt_tm, minority, frequency, power)
     to_ions = absorbed * waves.icrf_ion_share(plasma, minority, absorbed)
     return absorbed - to_ions, to_ions
@@ -49,7 +56,7 @@ def read_icrf(run: Run, plasma: Plasma, r_bt_tm: Array) -> tuple[Array, Array]:
 
 def read_ech(run: Run, plasma: Plasma, r_bt_tm: Array) -> Array:
     bundle, absorbed = run.bundle, run.filled(0)
-    if bundle.flag("NLECH", default=bundle.names("ECP")):
+    if bundle.flag("NLTORAY") or bundle.flag("NLECH", default=bundle.names("ECP")):
         for index, power in _wave_powers(run, "ECP", "NANTECH", ("POWECH", "TECHON", "TECHOFF")).items():
             r_cm, z_cm, *angles = (
                 bundle.number(n, index=index) for n in ("XECECH", "ZECECH", "THETECH", "PHAIECH")
@@ -72,13 +79,13 @@ def read_other_heating(run: Run, plasma: Plasma) -> Array:
         if is_on
     ]
     if causes:
-        raise UnaccountedError(f"There is no model for {' or '.join(causes)}")
+        raise UnaccountedError(f"there is no model for {' or '.join(causes)}")
     return run.filled(0)
 
 
 def read_pellets(run: Run) -> Array:
     if run.bundle.number("NPEL", 0):
-        raise UnaccountedError("Fuelling by pellets (NPEL) has no model")
+        raise UnaccountedError("there is no model for pellets (NPEL)")
     return run.filled(0)
 
 
@@ -121,10 +128,10 @@ def _beam(run: Run, index: int, count: int) -> Beam | None:
     fractions = np.stack([full, half, 1 - full - half], axis=1)
     mass_amu = bundle.number("ABEAMA", bundle.number("ABEAM", 2), index)
     if bundle.number("XZBEAMA", 1, index) != 1 or not 1 <= mass_amu <= 3.1:
-        raise UnaccountedError(f"Beam {index + 1} is not of a hydrogen isotope, and has no model")
+        raise UnaccountedError(f"beam {index + 1} is not of a hydrogen isotope, and has no model")
     if energy.max() > _BEAM_ENERGIES_EV[1] or energy.max() < _BEAM_ENERGIES_EV[0] or fractions.min() < -1e-3:
         raise UnaccountedError(
-            f"Beam {index + 1} needs an energy of 1 keV to 2 MeV in eV, and fractions of 0 to 1"
+            f"beam {index + 1} needs an energy of 1 keV to 2 MeV in eV, and fractions of 0 to 1"
         )
     power = replace(power, values=np.maximum(power.values, 0))
     energy = np.maximum(energy, _BEAM_ENERGIES_EV[0])
@@ -145,6 +152,7 @@ def _beam_line(bundle: Bundle, index: int) -> BeamLine:
     slope = (metres("XYBAPA") - source_z) / metres("XLBAPA") if metres("XLBAPA") and distance else 0.0
     return BeamLine(
         tangency_radius_m=abs(metres("RTCENA", None)),
+        is_co_current=bundle.flag("NLCO", True, index),
         height_m=source_z + slope * distance,
         slope=slope,
         width_m=size_m("BMWIDRA", "FOCLRA", "DIVRA") or BeamLine.width_m,

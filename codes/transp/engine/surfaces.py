@@ -12,7 +12,7 @@ from connectors.errors import PermanentError
 
 ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 _TIMES_AT_ONCE = 16
-_CORE_ELONGATION = 0.6
+_CORE_ELONGATION = 0.5
 """The share of the boundary's departure from a circle that remains on the axis."""
 
 _Surfaces = Callable[[Array], tuple[Array, Array]]

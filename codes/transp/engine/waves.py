@@ -30,20 +30,22 @@ class Launcher:
 
 
 def icrf_absorption_w_m3(
-    geometry: Geometry, r_bt_tm: Array, minority: Ion, frequency_hz: float, power_w: Array
+    geometry: Geometry, r_bt_tm: Array, minority: Ion, frequency_hz: float | None, power_w: Array
 ) -> Array:
-    """At the minority's fundamental resonance on the midplane."""
+    """At the minority's fundamental resonance on the midplane; without a frequency, on the axis."""
+    if frequency_hz is None:
+        return _band(geometry, np.zeros_like(power_w), _ICRF_WIDTH, power_w)
     r_m = minority.charge * CHARGE_C * r_bt_tm / (2 * np.pi * frequency_hz * minority.mass_amu * AMU_KG)
     rho = geometry.rho_at(r_m[:, None], geometry.axis_z_m[:, None])[:, 0]
     if ((rho >= 1) & (power_w > _LEAST_POWER_W)).any():
         raise UnaccountedError(
-            f"The minority's resonance with ICRF at {frequency_hz / 1e6:g} MHz is outside the plasma"
+            f"the minority's resonance with ICRF at {frequency_hz / 1e6:g} MHz is outside the plasma"
         )
     return _band(geometry, rho, _ICRF_WIDTH, power_w)
 
 
 def icrf_ion_share(plasma: Plasma, minority: Ion, absorbed_w_m3: Array) -> Array:
-    """The minority's tail (Stix, Nucl. Fusion 15 (1975) 737) slows down as ions of its mean energy would."""
+    """the minority's tail (Stix, Nucl. Fusion 15 (1975) 737) slows down as ions of its mean energy would."""
     slowing_s = plasma.slowing_time_s(minority.charge, minority.mass_amu)
     tail_ev = plasma.te_ev + absorbed_w_m3 * slowing_s / (3 * CHARGE_C * minority.density_m3)
     energy = 1.5 * tail_ev / plasma.critical_energy_ev(minority.mass_amu)

@@ -17,7 +17,7 @@ from codes.transp.formats.columns import format_numbers, parse_numbers, writable
 MAX_BYTES = 2**29
 """About 40 million points, after unzipping."""
 
-FIRST_LINE = re.compile(r"\s*(\d{1,10})(.{0,12}?)\s+([0-3])(?:\s+\d\s+\w)?\s*")
+_FIRST_LINE = re.compile(r"\s*(\d{1,10})(.{0,12}?)\s+([0-3])(?:\s+\d\s+\w)?\s*")
 _TRAILER = b" ;----END-OF-DATA-----------------COMMENTS:-----------\n"
 _WHOLE_NUMBER = re.compile(rb"[ed][+-]\d\d", re.IGNORECASE)
 
@@ -64,11 +64,11 @@ def read_ufile(path: Path) -> Ufile:
 def parse_ufile(content: bytes) -> Ufile:
     """Read a ufile, gzipped or not."""
     header = _Header(_unzipped(content))
-    first = FIRST_LINE.fullmatch(header.text("the shot number"))
+    first = _FIRST_LINE.fullmatch(header.text("the shot number"))
     if not first:
         raise FormatError("line 1 does not give a shot, a device and 0 to 3 dimensions: not an ASCII ufile")
     rank = int(first[3])
-    date = header.text("the date", may_be_blank=True).strip()
+    date = header.text("the date").strip()
     scalars = tuple(header.scalar() for _ in range(header.count("the number of scalars")))
     labels = [header.label() for _ in range(rank + 1 if rank else 0)]
     process_code = header.count("the process code") if rank else 0
@@ -119,13 +119,14 @@ class _Header:
     """The lines before the data. Real files lose the leading blank and shift the `;`."""
 
     def __init__(self, content: bytes) -> None:
-        self.stream = io.BytesIO(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        self.stream = io.BytesIO(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
         self.line = 0
 
-    def text(self, what: str, may_be_blank: bool = False) -> str:
+    def text(self, what: str) -> str:
         while line := self.stream.readline(1000).decode(errors="replace"):
             self.line += 1
-            if may_be_blank or line.strip():
+            if line.strip():
                 return line.partition(";")[0].removeprefix(" ").rstrip()
         raise FormatError(f"the file ends after line {self.line}, before {what}")
 
@@ -143,7 +144,7 @@ class _Header:
         numbers = parse_numbers(self.text("a scalar").encode())
         if len(numbers) != 1:
             raise FormatError(f"line {self.line} should give one scalar")
-        text = self.text("a scalar's label", may_be_blank=True)
+        text = self.text("a scalar's label")
         key = text[:10].strip().removesuffix(":")
         return Scalar(key, float(numbers[0]), text[10:20].strip(), text[20:].strip())
 
