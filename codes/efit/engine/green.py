@@ -12,7 +12,7 @@ Kernel = Callable[[Array, Array], Array]
 """From filaments' places and observers, each along the last axis, to the observers' readings."""
 
 _CLOSEST_M2 = 1e-10
-_PROBE_GAUSS_POINTS = 6
+_PROBE_GAUSS_POINTS = 8
 # EFUND cuts a ring into 17 × 17 filaments. Doing the same beside a ring keeps its small error in flux loops.
 _NEAR_FILAMENTS = 17
 
@@ -77,7 +77,7 @@ def _circuits(kernel: Kernel, conductors: Conductors, observers: Array) -> Array
     table = np.empty((len(conductors.centres_m), len(observers)))
     for row, centre, sides in zip(table, conductors.centres_m, conductors.sides_m, strict=True):
         distance = np.hypot(*(observers[:, :2] - centre).T)
-        zone = np.digitize(distance, np.array([1.5, 4]) * np.hypot(*sides.T).max())
+        zone = np.digitize(distance, np.array([2.5, 10]) * np.hypot(*sides.T).max())
         for index, (places, weights) in enumerate(rules):
             row[zone == index] = kernel(centre + places @ sides, observers[zone == index, None]) @ weights
     return conductors.turns @ table

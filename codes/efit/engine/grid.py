@@ -1,5 +1,6 @@
 """The rectangular grid, and flux on it as a bicubic spline. Arrays on the grid are indexed `[z, r]`."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -134,16 +135,28 @@ def _derivatives(t: float) -> Array:
 
 def _not_a_knot(size: int) -> Array:
     """The matrix from values at the nodes to the coefficients of the spline through them."""
-    conditions = sum(weight * np.eye(size + 2, k=k) for k, weight in enumerate(_CUBIC[0])) * np.ones(1)
-    conditions[size:] = 0
-    conditions[size, :5] = conditions[size + 1, -5:] = 1, -4, 6, -4, 1
-    return np.ascontiguousarray(np.linalg.inv(conditions)[:, :size], np.float64)
+    return np.ascontiguousarray(_solve_ends(size, [1, -4, 6, -4, 1])[:, :size])
 
 
-def interpolate(values: Array, place: float) -> float:
-    """The cubic through the four of these evenly spaced values that are nearest to a place from 0 to 1."""
-    x = place * (len(values) - 1)
-    first = min(max(int(x) - 1, 0), len(values) - 4)
-    t = x - first
-    a, b, c, d = values[first : first + 4].tolist()
-    return float(a + t * (b - a + (t - 1) / 2 * (c - 2 * b + a + (t - 2) / 3 * (d - 3 * c + 3 * b - a))))
+@cache
+def profile_weights(size: int, place: float) -> Array:
+    """For a spline through evenly spaced values, at a place from 0 to 1.
+
+    As in EFIT, its third derivative at each end is that of the cubic through the four values there.
+    """
+    third = [-1, 3, -3, 1]
+    inverse = _solve_ends(size, third)
+    inverse[:, :4] += inverse[:, -2:-1] * third
+    inverse[:, size - 4 : size] += inverse[:, -1:] * third
+    cell, t = divmod(place * (size - 1), 1)
+    weights: Array = _derivatives(t)[0] @ inverse[int(cell) : int(cell) + 4, :size]
+    return weights
+
+
+def _solve_ends(size: int, difference: list[int]) -> Array:
+    """Coefficients from the values at the nodes, and from this difference of coefficients at each end."""
+    conditions = np.zeros((size + 2, size + 2))
+    for offset, weight in enumerate(_CUBIC[0]):
+        conditions[:size] += weight * np.eye(size, size + 2, offset)
+    conditions[size, : len(difference)] = conditions[size + 1, -len(difference) :] = difference
+    return np.asarray(np.linalg.inv(conditions), np.float64)

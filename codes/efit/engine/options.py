@@ -11,19 +11,19 @@ Options = Mapping[str, float]
 """Each of `DEFAULTS`, as the k-file sets it. A logical is 0 or 1."""
 
 DEFAULTS: dict[str, float] = {
-    **{"ishot": -1, "itime": 0, "itimeu": 0, "plasma": 0.0, "btor": 0.0, "rcentr": 1.6955, "cutip": 8e4},
-    **{"siref": 0.0, "fitsiref": False, "nslref": 1, "kersil": 3, "errsil": 0.03, "scalesir": 1e-3},
-    **{"serror": 0.03, "vbit": 10.0, "fwtcur": 0.0, "bitip": 0.0, "fwtdlc": 0.0, "dflux": 0.0, "sigdlc": 0.0},
-    **{"iecurr": 1, "ivesel": 0, "ifcurr": 0, "vloop": 0.0, "pnbeam": 0.0, "iavem": 5, "limitr": -33},
-    **{"kppcur": 3, "kffcur": 1, "pcurbd": 1.0, "fcurbd": 1.0, "icprof": 0, "kcalpa": 0, "kcgama": 0},
-    **{"fwtxx": 0.2, "fwtbp": 0.0, "fwtqa": 0.0, "qvfit": 0.95, "kprfit": 0, "npress": 0, "prbdry": 0.0},
-    **{"kccoils": 0, "fitfcsum": False, "condin": 1e-6, "scalea": False, "relax": 1.0, "iconvr": 2},
-    **{"mxiter": -25, "error": 1e-2, "errmin": 1e-2, "saimin": 80.0, "saicon": 80.0},
-    **{"fitdelz": False, "ifitdelz": 1, "errdelz": 0.06, "scaledz": 1e-3, "relaxdz": 1.0, "stabdz": -1e-4},
-    **{"icinit": 2, "relip": 1.68, "zelip": 0.0, "aelip": 0.6, "eelip": 1.2},
-    **{"betap0": 0.5, "rzero": 1.6955, "emp": 1.0, "enp": 1.0},
-    **{"ierchk": 1, "iout": 1, "keqdsk": 1, "req_valid": False},
-}
+    "ishot": -1, "itime": 0, "itimeu": 0, "plasma": 0.0, "btor": 0.0, "rcentr": 1.6955, "cutip": 8e4,
+    "siref": 0.0, "fitsiref": False, "nslref": 1, "kersil": 3, "errsil": 0.03, "scalesir": 1e-3,
+    "serror": 0.03, "vbit": 10.0, "fwtcur": 0.0, "bitip": 0.0, "fwtdlc": 0.0, "dflux": 0.0, "sigdlc": 0.0,
+    "iecurr": 1, "ivesel": 0, "ifcurr": 0, "vloop": 0.0, "pnbeam": 0.0, "iavem": 5, "limitr": -33,
+    "kppcur": 3, "kffcur": 1, "pcurbd": 1.0, "fcurbd": 1.0, "icprof": 0, "kcalpa": 0, "kcgama": 0,
+    "fwtxx": 0.2, "fwtbp": 0.0, "fwtqa": 0.0, "qvfit": 0.95, "kprfit": 0, "npress": 0, "prbdry": 0.0,
+    "kccoils": 0, "fitfcsum": False, "condin": 1e-6, "scalea": False, "relax": 1.0, "iconvr": 2,
+    "mxiter": -25, "error": 1e-2, "errmin": 1e-2, "saimin": 80.0, "saicon": 80.0,
+    "fitdelz": False, "ifitdelz": 1, "errdelz": 0.06, "scaledz": 1e-3, "relaxdz": 1.0, "stabdz": -1e-4,
+    "icinit": 2, "relip": 1.68, "zelip": 0.0, "aelip": 0.6, "eelip": 1.2,
+    "betap0": 0.5, "rzero": 1.6955, "emp": 1.0, "enp": 1.0,
+    "ierchk": 1, "iout": 1, "keqdsk": 1, "req_valid": False,
+}  # fmt: skip
 
 _ARRAYS = """
     coils fwtsi psibit expmp2 fwtmp2 bitmpi brsp brsptu fwtfc bitfc ecurrt fwtec bitec vcurrt xlim ylim
@@ -51,7 +51,7 @@ _REFUSED: dict[str, dict[str, tuple[Any, ...]]] = {
         **{"kppfnc": (0,), "kfffnc": (0,), "kedgep": (0,), "kedgef": (0,), "kautoknt": (0,), "icurrt": (2,)}
     },
     "given profiles": {"geqdsk_ext": ("none",), "npsi_ext": (-1, 0), "fixpp": (False,), "iconvr": (1, 2)},
-    "this way to start": {"icinit": (2, -12)},
+    "this way to start": {"icinit": (1, 2, -12)},
     "current outside the boundary": {"icutfp": (0,)},
     "fitted vessel currents": {"ifitvs": (0,), "ivesel": (0, 1, 2)},
     "the advanced divertor coil": {"iacoil": (0,)},

@@ -67,7 +67,7 @@ def _gfile(equilibrium: Equilibrium, quantities: Quantities, version: str) -> GF
     sign = -1 if problem.is_vacuum else -problem.sign
     return GFile(
         # EFIT's columns, where some readers look for the shot and the time.
-        case=f"{MARK} {version:14.14}#{options['ishot']:6d} {options['itime']:5d}ms",
+        case=f"{MARK} {version:14.14} #{options['ishot']:6d} {options['itime']:5d}ms",
         xdim=grid.r[-1] - grid.r[0],
         zdim=grid.z[-1] - grid.z[0],
         rzero=options["rcentr"],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codes.efit.engine.fit import axis_elongation, inverse_axis_q, poloidal_current_tm
-from codes.efit.engine.grid import MU0, Array, interpolate
+from codes.efit.engine.grid import MU0, Array, profile_weights
 from codes.efit.engine.reconstruct import Equilibrium
 from codes.efit.engine.shape import describe_shape
 from codes.efit.engine.surfaces import Surfaces, midpoints, trace
@@ -62,7 +62,7 @@ def measure(equilibrium: Equilibrium) -> Quantities:
         "volume": surfaces.volume_m3[-1] * 1e6,
         "area": surfaces.area_m2 * 1e4,
         "qm": q[0],
-        "q95": interpolate(q, 0.95),
+        "q95": float(profile_weights(levels, 0.95) @ q),
         "qout": q[-1],
         "qmin": q.min(),
         "rhoqmin": np.sqrt(surfaces.volume_m3[q.argmin()] / surfaces.volume_m3[-1]),

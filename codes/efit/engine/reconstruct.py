@@ -4,6 +4,7 @@ It starts and stops by EFIT's rules. A fit that is stopped early, or that creeps
 FITDELZ, then ends where EFIT's does.
 """
 
+import contextlib
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from codes.efit.engine.topology import Plasma, find_plasma
 _FIRST_SHIFT = 3
 _FEWEST_ITERATIONS = 8
 _STALLED_CHI_SQUARE = 0.1
+_LOST_ERROR = 0.1
 
 
 class Step(NamedTuple):
@@ -49,11 +51,19 @@ def reconstruct(problem: Problem) -> Equilibrium:
     if problem.is_vacuum:
         solution = fit.coils_alone(np.zeros(problem.model.grid.shape), ("loops", "probes", "f_coils"))
         return Equilibrium(problem, _finished(problem, fit, solution), fit.external_flux(solution), None, [])
+    first = None
+    with contextlib.suppress(NoEquilibriumError):
+        first = _iterate(problem, fit, given_ellipse(problem))
+        if first.steps[-1].error <= _LOST_ERROR or first.has_converged:
+            return first
+    # The k-file's ellipse may be far from a small plasma, or be the default on another machine.
     try:
-        return _iterate(problem, fit, given_ellipse(problem))
+        second = _iterate(problem, fit, measured_ellipse(problem, fit))
     except NoEquilibriumError:
-        # The k-file's ellipse may be far from a small plasma, or be the default on another machine.
-        return _iterate(problem, fit, measured_ellipse(problem, fit))
+        if first is None:
+            raise
+        return first
+    return second if first is None or second.has_converged else first
 
 
 def _iterate(problem: Problem, fit: Fit, ellipse: Ellipse) -> Equilibrium:

@@ -9,6 +9,7 @@ from codes.efit.engine.topology import Plasma, find_saddles, in_sight
 _NO_X_POINT_CM = -999.0
 _NO_SECOND_SEPARATRIX_CM = 40.0
 _DOUBLE_NULL_CM = 0.25
+_TOUCHING_CM = 0.1
 _SECTORS = {"gapin": "IN", "gapout": "OUT", "gaptop": "TOP", "gapbot": "BOT"}
 
 
@@ -34,7 +35,7 @@ def describe_shape(problem: Problem, plasma: Plasma, boundary_m: Array) -> tuple
         place = (null.r * 100, null.z * 100) if null else (_NO_X_POINT_CM, _NO_X_POINT_CM)
         shape[f"rseps{number}"], shape[f"zseps{number}"] = place
     if not plasma.is_diverted:
-        return shape, _SECTORS[min(gaps, key=gaps.__getitem__)]
+        return shape, _touched_sector(plasma, gaps, shape["elong"])
 
     is_upper = plasma.contact_m[1] > plasma.axis.z
     if lower and upper:
@@ -68,6 +69,15 @@ def _gaps_cm(problem: Problem, boundary_m: Array) -> dict[str, float]:
     distances = problem.wall.distances_m(boundary_m) * 100
     sectors = zip(_SECTORS, (r < inner, r > outer, z > roof, z < floor), strict=True)
     return {name: float(distances[within[1:] & within[:-1]].min(initial=1e10)) for name, within in sectors}
+
+
+def _touched_sector(plasma: Plasma, gaps: dict[str, float], elongation: float) -> str:
+    """By the gaps, or by direction if the contact is on a side that belongs to no sector."""
+    closest = min(gaps, key=gaps.__getitem__)
+    if gaps[closest] <= _TOUCHING_CM:
+        return _SECTORS[closest]
+    r, z = plasma.contact_m[0] - plasma.axis.r, (plasma.contact_m[1] - plasma.axis.z) / elongation
+    return max(zip((-r, r, z, -z), _SECTORS.values(), strict=True))[1]
 
 
 def _x_points(problem: Problem, plasma: Plasma) -> tuple[Null | None, Null | None]:

@@ -64,6 +64,8 @@ def first_solution(problem: Problem, fit: Fit, ellipse: Ellipse) -> Solution:
     # BETAP0 is the share of the current that p′ carries at RZERO.
     pressure, poloidal = 1 / options["rzero"], (1 / options["betap0"] - 1) * options["rzero"]
     current = profile * (pressure * grid.r + poloidal / grid.r)
+    if options["icinit"] == 1:
+        current = problem.wall.inside / grid.r
     scale = options["plasma"] / current.sum()
     solution = fit.coils_alone(current * scale, ("loops", "f_coils"))
     if options["fwtbp"] <= 0:

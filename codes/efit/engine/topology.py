@@ -4,6 +4,7 @@ Flux here is signed so that it falls away from the axis. Every surface is taken 
 as it is in any plasma that is not bean-shaped.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +74,8 @@ def find_plasma(grid: Grid, wall: Wall, psi: Array, guess_m: tuple[float, float]
     if len(nodes) < _FEWEST_NODES:
         raise NoEquilibriumError("The plasma has shrunk to a few cells of the grid")
     psi_n = (axis.psi - psi.take(nodes)) / depth
+    if psi.flat[top := nodes[psi_n.argmin()]] > psi[row, column]:
+        return find_plasma(grid, wall, psi, (float(grid.node_r[top]), float(grid.node_z[top])))
     return Plasma(flux, axis, edge_psi, (r, z), is_diverted, corners, nodes, psi_n)
 
 
@@ -85,16 +88,24 @@ def find_saddles(flux: Spline, region: Mask) -> list[Null]:
     ring = (1, width + 1, width, -1, -width - 1, -width)
     higher = np.array([psi[start + step : stop + step] > psi[start:stop] for step in (*ring, 1)])
     nodes = np.flatnonzero((higher[1:] != higher[:-1]).sum(axis=0, dtype=np.int8) > 2) + start
+    has_many_summits = np.count_nonzero(region.ravel()[start:stop] & ~higher.any(axis=0)) > 1
     saddles: list[Null] = []
     for node in nodes.tolist():
         row, column = divmod(node, width)
-        if (
-            0 < column < width - 1
-            and region[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3].any()
-        ):
-            null = flux.null_near(float(grid.r[column]), float(grid.z[row]))
-            if null and null.is_saddle and all(abs(null.r - s.r) + abs(null.z - s.z) > 1e-3 for s in saddles):
-                saddles.append(null)
+        around = slice(max(row - 2, 1), row + 3), slice(max(column - 2, 1), column + 3)
+        if not (0 < column < width - 1 and region[around].any()):
+            continue
+        null = flux.null_near(float(grid.r[column]), float(grid.z[row]))
+        if not (null and null.is_saddle) or any(math.dist(null[:2], seen[:2]) < 1e-3 for seen in saddles):
+            continue
+        # A hollow current on the way to a fit may have two summits. The pass between them bounds nothing.
+        if has_many_summits:
+            lobes = flux.values >= null.psi
+            lobes[around] = True
+            lobes[[0, -1]] = lobes[:, [0, -1]] = False
+            if region.take(_connected(lobes, node)).all():
+                continue
+        saddles.append(null)
     return saddles
 
 
