@@ -11,9 +11,8 @@ import numpy as np
 
 from codes.namelist import write_namelists
 from connectors.signals import Signal, TreeModel
-from intershot.simulator.tokamak import design, magnetics
+from intershot.simulator.tokamak import design, kinetics, magnetics
 from intershot.simulator.tokamak.discharge import Discharge, fizzle, run_discharge
-from intershot.simulator.tokamak.kinetics import measure_kinetics
 from intershot.simulator.tokamak.scenario import STEP_S, Scenario
 from intershot.simulator.tokamak.tables import write_tables
 from intershot.simulator.tokamak.truth import Truth, truth_of
@@ -40,6 +39,8 @@ _SNAP = {
     "eelip": 1.5,
     "fitdelz": True,
     "ifitdelz": 3,
+    # By default EFIT fits the plasma's height only once nearly converged, and these plasmas drift off first.
+    "errdelz": 10.0,
     "iavem": 5,
 }
 _TRUTH_NODES = {
@@ -83,7 +84,7 @@ class Tokamak:
         random = np.random.default_rng([self._seed, shot, 1])
         currents = fizzle(discharge.scenario) if flaw == "no_plasma" else discharge.currents()
         early = magnetics.measure_magnetics(currents, discharge.scenario.toroidal_field_t, random)
-        late = measure_kinetics(discharge, random)
+        late = kinetics.measure_kinetics(discharge, random)
         if flaw == "no_plasma":
             return {"magnetics": early, "kinetics": {path: _stuck(node, 0.0) for path, node in late.items()}}
         if flaw is not None:
@@ -112,6 +113,13 @@ class Tokamak:
                 "setup": magnetics.efit_setup(self.tree) | {"snaps": snaps},
                 # Just above the first and last equilibria's current, so no slice averages over the quench.
                 "settings": {"step_ms": 1e3 * STEP_S, "least_current_ka": 260.0},
+            },
+            "transp": {
+                "code": "transp",
+                "tree": "TRANSP",
+                "needs": {"all_of": ["kinetics"], "analyses": ["efit01"]},
+                "setup": kinetics.transp_setup(self.tree) | {"equilibrium": "efit01"},
+                "settings": {"smoothing_s": 0.01},
             },
         }
 
