@@ -1,4 +1,4 @@
-"""Reading g-files, against freeqdsk: `python -m benchmarks.formats [--json] [G-FILE ...]`."""
+"""Reading g-files against freeqdsk, and ufiles' rates: `python -m benchmarks.formats [--json] [G-FILE ...]`."""
 
 import argparse
 import io
@@ -13,6 +13,7 @@ import numpy as np
 from freeqdsk import geqdsk
 
 from codes.efit.formats.gfile import GFile, read_gfile, write_gfile
+from codes.transp.formats.ufile import Quantity, Ufile, format_ufile, parse_ufile
 
 REAL_FILES = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -55,6 +56,19 @@ def gfiles(paths: list[Path]) -> dict[str, Any]:
     }
 
 
+def ufiles(side: int = 1000) -> dict[str, float]:
+    axis = Quantity("X", "", np.linspace(0, 1, side))
+    ufile = Ufile(
+        1, "TEST", (axis, axis), Quantity("F", "", np.random.default_rng(0).normal(size=(side, side)))
+    )
+    content = format_ufile(ufile)
+    return {
+        "points": side**2,
+        "written_per_s": side**2 / cpu_seconds(lambda: format_ufile(ufile)),
+        "read_per_s": side**2 / cpu_seconds(lambda: parse_ufile(content)),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -64,7 +78,7 @@ def main() -> None:
     arguments = parser.parse_args()
     gfile = gfiles(arguments.files or sorted([*REAL_FILES.rglob("g[0-9]*"), *REAL_FILES.rglob("*.geq*")]))
     report = {"ratios": {"gfile_vs_freeqdsk": gfile["freeqdsk_read_ms"] / gfile["read_ms"]}, "gfile": gfile}
-    print(json.dumps(report, indent=None if arguments.json else 2))
+    print(json.dumps(report | {"ufile": ufiles()}, indent=None if arguments.json else 2))
 
 
 if __name__ == "__main__":

@@ -101,8 +101,9 @@ class Inputs:
             given = self._groups.get(group, {})
             has_data = (group, data) in self._varying or (data in given and len(self._times_ms) == 1)
             if array(given, weights, 1000).any() and not has_data:
-                lack = f"{weights.upper()} asks for it, but no signal gives {data.upper()}"
-                self.notes.shortfalls.append(f"The fit lacks {constraint}: {lack}.")
+                self.notes.shortfalls.append(
+                    f"{weights.upper()} asks for {constraint}, but no signal gives a slice's {data.upper()}."
+                )
 
     def _add_measurements(self) -> None:
         measurements = measure(self._lists, self._signals, self._times_ms, self._average_ms)

@@ -18,6 +18,8 @@ MOST_ERROR = 0.01
 """EFIT's own default for the last iteration's relative change in flux. Past it a slice is no equilibrium."""
 
 _ERROR = re.compile(r"ERROR in (\S+) at r= *(-?\d+), t= *(-?\d+|\*+): *(.*)")
+_SLICE_NAME = re.compile(r"\(shot \d+, k[\d._]+\)")
+"""The open engine adds it to a message, which would make one cause look like many."""
 _FATAL = re.compile(
     r"(?:Invalid line in namelist|Could not find file|Fortran runtime error|Program received).*"
 )
@@ -57,7 +59,7 @@ def _errors_by_ms(log: str) -> dict[int, list[str]]:
     errors = defaultdict(list)
     for routine, rank, time_ms, message in _ERROR.findall(log):
         if int(rank) >= 0 and "*" not in time_ms:
-            errors[int(time_ms)].append(f"{message.strip()} (in {routine})")
+            errors[int(time_ms)].append(f"{_SLICE_NAME.sub('', message).strip()} (in {routine})")
     return errors
 
 

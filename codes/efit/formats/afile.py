@@ -110,8 +110,9 @@ def _named(columns: Columns, names: list[str]) -> dict[str, float]:
 
 def _third_part(columns: Columns, promised: int) -> dict[str, float]:
     """This part has grown over the years, four values at a time."""
-    scalars: dict[str, float] = {}
-    for start in range(0, len(_THIRD), 4):
+    evident = min(promised, columns.rest.count(b".") // 4 * 4)
+    scalars = _named(columns, _THIRD[:evident]) if evident > 0 else {}
+    for start in range(len(scalars), len(_THIRD), 4):
         if not columns.has_number() and (start >= promised or columns.rest.strip().isalpha()):
             break
         scalars |= _named(columns, _THIRD[start : start + 4])

@@ -63,6 +63,14 @@ def test_a_real_snap_file_a_dead_probe_and_times_within_a_millisecond_are_fitted
     assert result.nodes[f"{A}:Q95"].data == pytest.approx(2.944, 0.01)
 
 
+def test_one_slice_that_fails_leaves_the_others(shot, engine, tmp_path):
+    setup, signals, times_ms = shot
+    signals["current"].data[1] *= -1
+    result = execute(*prepare(setup, signals, engine, times_ms=times_ms[:3]), engine, tmp_path)
+    assert result.nodes[f"{A}:ATIME"].data.tolist() == [2400, 2600]
+    assert "at 2500 ms" in result.shortfalls[0]
+
+
 def test_missing_tables_fail_the_run_with_the_cause(shot, engine, tmp_path):
     engine = engine.model_copy(
         update={"environment": engine.environment | {"link_efit": str(tmp_path / "gone")}}
@@ -74,5 +82,5 @@ def test_missing_tables_fail_the_run_with_the_cause(shot, engine, tmp_path):
 @pytest.mark.parametrize("engine", ["intershot-equilibrium"], indirect=True)
 def test_mse_reaches_the_open_engine_which_refuses_it(data, engine, tmp_path):
     setup, signals, _ = measured_shot(data / "efit/diiid_186610_mse")
-    with pytest.raises(PermanentError, match="MSE"):
-        execute(*prepare(setup, signals, engine, times_ms=[2400]), engine, tmp_path)
+    with pytest.raises(PermanentError, match=r"2 of 2 slices.*MSE"):
+        execute(*prepare(setup, signals, engine, times_ms=[2400, 2500]), engine, tmp_path)

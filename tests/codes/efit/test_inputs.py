@@ -183,7 +183,7 @@ def test_a_real_snap_files_keys_go_to_the_groups_that_efit_reads(data):
     assert (groups["inwant"]["fitdelz"], groups["in1"]["relax"], groups["in1"]["iout"]) == (True, 0.7, 4)
     assert sum(groups["ins"]["fwtgam"]) == 15
     assert not {"write_kfile", "iavev", "fitdelz"} & groups["in1"].keys()
-    assert "lacks MSE" in notes["shortfalls"][0]
+    assert "asks for MSE" in notes["shortfalls"][0]
 
 
 def test_a_chosen_basis_is_not_overridden_by_the_snap_files_preset(data):
@@ -233,8 +233,10 @@ def test_real_kfiles_come_back_from_their_waveforms(data, folder):
     ours = next(iter(kfiles(plan).values()))
     assert plan.notes["screened"] == {}
     assert "table_dir" not in ours["in1"]
+    ours_to_set = {"ishot", "iout", "iaveus", "kinput", "table_dir", "input_dir", "store_dir"}
     for group in theirs.keys() - {"efitin"}:
-        for key in theirs[group].keys() - {"ishot", "iout", "table_dir", "input_dir", "store_dir", "fitzts"}:
+        for key in theirs[group].keys() - ours_to_set:
             size = len(setup["f_coils"]["channels"]) if key == "brsp" else None
             expected = as_list(theirs[group][key])[:size]
-            assert as_list(ours[group][key]) == pytest.approx(expected, 1e-9), key
+            found = as_list(ours[group][key])
+            assert found == expected or found == pytest.approx(expected, 1e-9), key

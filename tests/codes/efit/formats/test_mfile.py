@@ -29,7 +29,7 @@ def test_every_real_file_is_read_as_scipy_reads_it(data):
         with netcdf_file(path, mmap=False) as theirs:
             assert ours.keys() == theirs.variables.keys()
             for name in ours.keys() - {"device"}:
-                np.testing.assert_equal(ours[name], theirs.variables[name].data[0])
+                np.testing.assert_equal(ours[name].ravel(), theirs.variables[name].data.ravel())
         assert ours.get("device", "ITER") in ("DIII-D", "ITER")
 
 
