@@ -22,6 +22,7 @@ _LOG_LINES = 8
 
 
 class Command(Code[CommandSetup, Config]):
+    needs_engine = False
     setup_model = CommandSetup
 
     def settings_model(self) -> type[Config]:

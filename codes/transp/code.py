@@ -22,7 +22,7 @@ from codes.transp.run_namelist import (
     run_namelist,
     unprepared_ufiles,
 )
-from codes.transp.scripts import check_options, engine_script, export_script
+from codes.transp.scripts import check_options, engine_script, export_command
 from codes.transp.settings import TranspSettings, settings_for
 from codes.transp.setup import TranspSetup
 from codes.transp.sources import sources_of
@@ -69,11 +69,12 @@ class Transp(Code[TranspSetup, TranspSettings]):
         pieces = []
         for name, window in windows.items():
             files, script = {}, engine_script(engine, name, device)
+            labels = {"run_id": name, "device": device, "year": year}
             if setup.back_end == "ufiles":
                 files = bundle(name, device, namelist, prepared.inputs, window.start_s, window.end_s)
             else:
-                script = export_script(context, name, window) + script
-            labels = {"run_id": name, "device": device, "year": year}
+                labels["export"] = export_command(context, name, window)
+                script = f"{labels['export']} || exit\n{script}"
             pieces.append(Piece(name, files, script, [[f"{name}.CDF"]], labels))
 
         input_nodes: dict[str, Value] = {}

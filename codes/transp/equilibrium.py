@@ -126,8 +126,12 @@ class Equilibrium:
     def _q_integral(self) -> tuple[Array, Array]:
         """Rho squared on EFIT's own flux grid, and the integral of q that normalises it."""
         q = np.abs(self.nodes["QPSI"])
-        integral = np.pad(np.cumsum(q[:, 1:] + q[:, :-1], axis=1), ((0, 0), (1, 0))) / (2 * q.shape[1] - 2)
-        at_edge = integral[:, -1] - (1 - EDGE_FLUX) * (q[:, -1] + q[:, -2]) / 2
+        means = (q[:, 1:] + q[:, :-1]) / 2
+        # Towards a separatrix q grows as a logarithm, so its last value says little of the last interval.
+        logarithmic = q[:, -2] + np.abs(q[:, -2] - q[:, -3]) / np.log(2)
+        means[:, -1] = np.minimum(means[:, -1], logarithmic)
+        integral = np.pad(np.cumsum(means, axis=1), ((0, 0), (1, 0))) / means.shape[1]
+        at_edge = integral[:, -1] - (1 - EDGE_FLUX) * means[:, -1]
         return integral / at_edge[:, None], at_edge
 
     @cached_property

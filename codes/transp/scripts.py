@@ -57,13 +57,10 @@ def engine_script(engine: Engine, run_id: str, device: str) -> str:
     return shlex.join([*(engine.command or [OPEN_ENGINE]), run_id]) + "\n"
 
 
-def export_script(context: RunContext, run_id: str, window: Window) -> str:
+def export_command(context: RunContext, run_id: str, window: Window) -> str:
     """The step that turns the inputs in MDSplus into the bundle that would otherwise be shipped."""
     program = PurePosixPath((context.engine.command or [OPEN_ENGINE])[0])
     beside_engine = str(program.with_name(_EXPORT)) if program.name == OPEN_ENGINE else _EXPORT
     command = shlex.split(context.engine.options.get("export", "")) or [beside_engine]
     arguments = [context.server, context.tree, str(context.pulse), run_id]
-    return (
-        shlex.join([*command, *arguments, f"--start={window.start_s}", f"--end={window.end_s}"])
-        + " || exit\n"
-    )
+    return shlex.join([*command, *arguments, f"--start={window.start_s}", f"--end={window.end_s}"])

@@ -50,7 +50,7 @@ class TranspSettings(Config):
     """The diagnostics that radiated power is fitted to; with none the engine's own model applies."""
     smoothing_s: float = _field("Smoothing in time", 0.02, "s", ge=0, le=10)
     """Profile measurements are averaged from this long before each time to this long after."""
-    smoothing_rho: float = _field("Smoothing in radius", 0.03, ge=0.005, le=0.3)
+    smoothing_rho: float = _field("Smoothing in radius", 0.02, ge=0.005, le=0.3)
     """The radial width over which a fit averages, as a share of the minor radius."""
     outlier_sigmas: float = _field("Outlier threshold", 4.0, "σ", ge=2, le=100)
     """A measurement this far from its neighbours in time, or from the fit, is left out."""

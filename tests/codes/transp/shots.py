@@ -164,7 +164,7 @@ class Run:
         return self.assemble(self.execute(folder))
 
 
-def execute(code, piece, folder):
+def execute(code, piece, folder, environment=None):
     """Do with a piece what a site and the collecting stage do."""
     folder.mkdir(parents=True)
     for name, content in piece.files.items():
@@ -173,7 +173,7 @@ def execute(code, piece, folder):
     ended = subprocess.run(
         ["sh", "-c", piece.script],
         cwd=folder,
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": path} | (environment or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
