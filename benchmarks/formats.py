@@ -1,4 +1,4 @@
-"""Reading g-files against freeqdsk, and ufiles' rates: `python -m benchmarks.formats [--json] [G-FILE ...]`."""
+"""Reading g-files against freeqdsk, and the rates at which ufiles are read and written."""
 
 import argparse
 import io
