@@ -9,11 +9,40 @@ from numpy.typing import NDArray
 from codes.errors import FormatError
 
 _WIDTH, _PER_LINE = 13, 6
+_MANTISSA_COLUMNS, _EXPONENT_COLUMNS = (1, 3, 4, 5, 6, 7, 8), (11, 12)
+_EXACT_TENS = np.array([float(10**power) for power in range(23)])
 # Fortran drops the E to make room for a third digit of the exponent.
 _BARE_EXPONENT = re.compile(rb"(?<=\d) (?=[+-]\d{3}(?![\d.e]))")
 
 
 def parse_numbers(content: bytes) -> NDArray[np.float64]:
+    """At speed if they stand in their columns, with or without the leading blank, and else word by word."""
+    lines = b"\n" + content.rstrip()
+    cells = lines.replace(b"\n " if content[3:4] == b"." else b"\n", b"")
+    numbers = _from_cells(cells) if len(cells) % _WIDTH == 0 else None
+    return _from_words(content) if numbers is None else numbers
+
+
+def _from_cells(cells: bytes) -> NDArray[np.float64] | None:
+    column = np.frombuffer(cells, np.uint8).reshape(-1, _WIDTH).T.copy()
+    digits = column[[*_MANTISSA_COLUMNS, *_EXPONENT_COLUMNS]] - ord("0")
+    is_negative, is_small = column[0] == ord("-"), column[10] == ord("-")
+    has_signs = (is_negative | (column[0] == ord(" "))) & (is_small | (column[10] == ord("+")))
+    if (digits > 9).any() or not (has_signs & (column[2] == ord(".")) & (column[9] | 0x20 == ord("e"))).all():
+        return None
+    mantissa = np.zeros(digits.shape[1])
+    for digit in digits[:-2]:
+        mantissa = mantissa * 10 + digit
+    exponent = (digits[-2] * 10 + digits[-1]).astype(np.int16)
+    power = np.where(is_small, -exponent, exponent) - 6
+    scale = _EXACT_TENS.take(np.abs(power), mode="clip")
+    numbers = np.where(power < 0, mantissa / scale, mantissa * scale) * np.where(is_negative, -1, 1)
+    inexact = np.abs(power) >= len(_EXACT_TENS)
+    numbers[inexact] = np.frombuffer(cells, f"S{_WIDTH}")[inexact].astype(np.float64)
+    return np.asarray(numbers)
+
+
+def _from_words(content: bytes) -> NDArray[np.float64]:
     text = content.lower().replace(b"d", b"e").replace(b",", b" ")
     for sign in (b"-", b"+"):
         text = text.replace(sign, b" " + sign).replace(b"e " + sign, b"e" + sign)
@@ -44,8 +73,8 @@ def format_numbers(values: NDArray[np.float64], name: str) -> bytes:
     cell[:] = np.frombuffer(b" 0.000000E+00", np.uint8)
     cell[values < 0, 0] = ord("-")
     cell[exponent < 0, 10] = ord("-")
-    for number, columns in ((mantissa, (8, 7, 6, 5, 4, 3, 1)), (np.abs(exponent), (12, 11))):
-        for column in columns:
+    for number, columns in ((mantissa, _MANTISSA_COLUMNS), (np.abs(exponent), _EXPONENT_COLUMNS)):
+        for column in reversed(columns):
             number, digit = np.divmod(number, 10)
             cell[:, column] = digit + ord("0")
 

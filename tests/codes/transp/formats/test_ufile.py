@@ -94,7 +94,9 @@ def test_written_numbers_are_fortran_s_in_exact_columns(values):
 
 @given(FUNCTIONS)
 def test_what_is_written_reads_back(values):
-    back = parse_ufile(format_ufile(ufile_of(values)))
+    content = format_ufile(ufile_of(values))
+    back = parse_ufile(content)
+    assert flat(back) == by_columns(content)[1]
     np.testing.assert_allclose(back.function.values, values, rtol=5.001e-7, atol=1e-99)
 
 
