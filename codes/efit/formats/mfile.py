@@ -1,6 +1,5 @@
 """The m-file: one slice's measurements beside their fitted values, in netCDF, under EFIT's names."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codes.efit.formats.netcdf_layout import layout_of
+from codes.efit.formats.netcdf_record import pack_record
 from codes.errors import FormatError
 
 MFile = dict[str, NDArray[Any]]
@@ -51,21 +51,8 @@ def read_mfile(content: bytes) -> MFile:
 
 def write_mfile(variables: Mapping[str, ArrayLike]) -> bytes:
     """Numbers are kept in 32 bits. Text and empty arrays are left out."""
-    # Importing scipy.io takes longer than reading a whole run's m-files.
-    from scipy.io import netcdf_file
-
-    buffer = io.BytesIO()
-    with netcdf_file(buffer, "w") as file:
-        file.createDimension("dim_time", None)
-        for name, value in variables.items():
-            data = np.asarray(value)
-            if not data.size or data.dtype.kind == "U":
-                continue
-            dimensions = (_DIMENSIONS.get(name, f"dim_{name}"),) * data.ndim
-            if dimensions and dimensions[0] not in file.dimensions:
-                file.createDimension(dimensions[0], len(data))
-            file.createVariable(name, "i" if data.dtype.kind == "i" else "f", ("dim_time", *dimensions))[
-                0
-            ] = data
-        file.flush()
-        return buffer.getvalue()
+    arrays = {name: np.asarray(value) for name, value in variables.items()}
+    kept = {name: data for name, data in arrays.items() if data.size and data.dtype.kind != "U"}
+    return pack_record(
+        "dim_time", {name: (_DIMENSIONS.get(name, f"dim_{name}"), data) for name, data in kept.items()}
+    )
