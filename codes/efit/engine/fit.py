@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codes.efit.engine.errors import InputError
-from codes.efit.engine.grid import MU0, Array, Indices
+from codes.efit.engine.grid import Array, Indices
+from codes.efit.engine.least_squares import least_squares
 from codes.efit.engine.problem import Problem
 from codes.efit.engine.topology import Plasma
+from codes.efit.engine.toroidal_field import diamagnetic_response, inverse_axis_q
 from codes.namelist import array
 
 _STRONG_WEIGHT = 1e3
@@ -63,13 +64,14 @@ class Fit:
         return (solution.sources[:-1] @ self._circuit_flux).reshape(self._problem.model.grid.shape)
 
     def readings(self, sources: Array, current_a: Array) -> Array:
-        nodes = np.flatnonzero(current_a)
+        nodes = np.flatnonzero(current_a != 0)
         return self._response @ sources + self.plasma_response(nodes, current_a.take(nodes)[None])[:, 0]
 
     def plasma_response(self, nodes: Indices, currents_a: Array) -> Array:
         """Each channel's reading, for each row of currents at these nodes."""
         response = np.zeros((len(self._response), len(currents_a)))
-        response[self._sensors] = (currents_a @ self._problem.model.plasma_signals.take(nodes, axis=0)).T
+        table = self._problem.model.plasma_signals.take(nodes, axis=0)
+        response[self._sensors] = (currents_a.astype(table.dtype) @ table).T
         response[self._problem.measurements.rows["current"]] = currents_a.sum(axis=1)
         return response
 
@@ -94,7 +96,9 @@ class Fit:
             wanted = ((data.values - self.readings(sources, current_a)) * data.weights)[rows]
             linked = int(problem.options["kccoils"])
             matrix = np.vstack([matrix, self._coil_rows[:linked, :count]])
-            sources[self._f_coils] = _solve(matrix, np.append(wanted, self._coil_targets[:linked]), 1e-6)
+            sources[self._f_coils] = least_squares(
+                matrix, np.append(wanted, self._coil_targets[:linked]), 1e-6
+            )
         coefficients = np.zeros(len(problem.basis.polynomials))
         return Solution(sources, coefficients, current_a, self.readings(sources, current_a))
 
@@ -127,7 +131,7 @@ class Fit:
         if with_shift:
             matrix[:channels, shift], matrix[-1, shift] = weighted[:, terms], max(options["stabdz"], 0)
         wanted = np.concatenate([self._wanted, targets, self._coil_targets, [0]])
-        unknowns = _solve(matrix, wanted, options["condin"], equilibrate=bool(options["scalea"]))
+        unknowns = least_squares(matrix, wanted, options["condin"], equilibrate=bool(options["scalea"]))
 
         sources = self._fixed.copy()
         sources[self._free] = unknowns[:free] * self._units
@@ -176,38 +180,6 @@ class Fit:
         return matrix, np.concatenate(targets)
 
 
-def poloidal_current_tm(problem: Problem, plasma: Plasma, coefficients: Array, psi_n: Array) -> Array:
-    """F, which is R times the toroidal field."""
-    basis, edge = problem.basis, problem.edge_f_tm
-    scale = 2 * MU0 * problem.sign * plasma.depth / problem.model.grid.cell_m2
-    square = edge**2 + scale * (coefficients * (1 - basis.is_pressure)) @ basis.integrals(psi_n)
-    return np.copysign(np.sqrt(np.where(square > 0, square, edge**2)), edge)
-
-
-def inverse_axis_q(problem: Problem, plasma: Plasma, coefficients: Array) -> Array:
-    """Each term's share of 1/q on the axis, signed as the current: μ₀ j R² κ / (F (1 + κ²))."""
-    centre, r, kappa = np.zeros(1), plasma.axis.r, axis_elongation(plasma)
-    density = problem.basis.values(centre) * problem.basis.radial_factors(np.array([r]))
-    f_tm = abs(poloidal_current_tm(problem, plasma, coefficients, centre)[0])
-    shares: Array = density[:, 0] / problem.model.grid.cell_m2 * MU0 * r**2 * kappa / (1 + kappa**2) / f_tm
-    return shares
-
-
-def axis_elongation(plasma: Plasma) -> float:
-    """The ratio of the principal axes, with the more upright one on top."""
-    axis = plasma.axis
-    split = np.copysign(np.hypot(axis.d_rr - axis.d_zz, 2 * axis.d_rz), axis.d_rr - axis.d_zz)
-    return float(np.sqrt((axis.d_rr + axis.d_zz + split) / (axis.d_rr + axis.d_zz - split)))
-
-
-def diamagnetic_response(problem: Problem, plasma: Plasma) -> Array:
-    """The toroidal flux that each term adds to the vacuum's, to first order in the change of F."""
-    basis = problem.basis
-    sums = basis.integrals(plasma.psi_n) @ (1 / problem.model.grid.node_r.take(plasma.nodes))
-    response: Array = sums * (1 - basis.is_pressure) * MU0 * problem.sign * plasma.depth / problem.edge_f_tm
-    return response
-
-
 def _likeness(previous: Array, pressure_terms: int) -> Array:
     """Gradients of α₁γᵢ − αᵢγ₁, which vanish when p′ (α) and FF′ (γ) have one shape."""
     alpha, gamma = previous[:pressure_terms], previous[pressure_terms:]
@@ -215,15 +187,3 @@ def _likeness(previous: Array, pressure_terms: int) -> Array:
     for term, row in enumerate(rows, 1):
         row[[0, term, pressure_terms, pressure_terms + term]] = gamma[term], -gamma[0], -alpha[term], alpha[0]
     return rows / abs(alpha[0] * gamma[1])
-
-
-def _solve(matrix: Array, wanted: Array, cutoff: float, equilibrate: bool = False) -> Array:
-    """Least squares, without the directions whose singular values are below this share of the largest."""
-    if not (np.isfinite(matrix).all() and np.isfinite(wanted).all()):
-        raise InputError("A constraint has a value that is not a finite number")
-    scale = np.ones(matrix.shape[1])
-    if equilibrate:
-        size = np.abs(matrix[matrix.any(axis=1)])
-        scale = 1 / np.maximum((size / size.max(axis=1, keepdims=True)).max(axis=0), 1e-30)
-    unknowns: Array = np.linalg.lstsq(matrix * scale, wanted, rcond=cutoff)[0]
-    return unknowns * scale

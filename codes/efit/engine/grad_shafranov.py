@@ -16,7 +16,7 @@ class GradShafranov:
         height, width = grid.shape
         self._grid, self._floor = grid, floor_flux
         # Flux depends on the difference in height alone, so the same table serves for the other three edges.
-        self._sides = floor_flux[:, [0, -1]].reshape(height, width, 2).transpose(2, 1, 0).copy()
+        self._sides = floor_flux[:, [0, -1]].reshape(height, width, 2).transpose(2, 1, 0).astype(float, "C")
         rows = np.arange(height)
         self._by_height = rows[:, None] * height + np.abs(rows[:, None] - rows)
 
@@ -33,7 +33,12 @@ class GradShafranov:
     def __call__(self, current_a: Array) -> Array:
         """From the current in each node's cell."""
         psi = np.empty(self._grid.shape)
-        psi[0], psi[-1] = np.array([current_a.ravel(), current_a[::-1].ravel()]) @ self._floor
+        height, width = psi.shape
+        has_current = current_a.any(axis=1)
+        below, above = int(has_current.argmax()), int(has_current[::-1].argmax())
+        band = current_a[below : height - above].astype(self._floor.dtype)
+        psi[0] = band.ravel() @ self._floor[below * width :][: band.size]
+        psi[-1] = band[::-1].ravel() @ self._floor[above * width :][: band.size]
         for column, table in zip((0, -1), self._sides, strict=True):
             psi[:, column] = (current_a @ table).take(self._by_height).sum(axis=0)
 

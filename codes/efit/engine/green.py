@@ -58,10 +58,10 @@ def plasma_tables(machine: Machine, grid: Grid) -> dict[str, Array]:
     nodes = np.column_stack([grid.node_r, grid.node_z])[:, None]
     samples, weights = _probe_samples(machine.probes)
     probes = [field(nodes, probe) @ weights for probe in samples]
-    return {
-        "signals": np.column_stack([flux(nodes, machine.loops_m), *probes]),
-        "floor": flux(nodes, nodes[: len(grid.r), 0]),
-    }
+    signals = np.column_stack([flux(nodes, machine.loops_m), *probes])
+    floor = flux(nodes, nodes[: len(grid.r), 0])
+    # Every iteration reads these two, which in single precision stay in the processor's cache.
+    return {"signals": signals.astype(np.float32), "floor": floor.astype(np.float32)}
 
 
 def _probe_samples(probes: Probes) -> tuple[Array, Array]:

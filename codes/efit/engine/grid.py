@@ -108,9 +108,11 @@ class Spline:
             strayed = max(abs(x - start[0]), abs(y - start[1])) > 3
             if strayed or not (0 <= x < grid.shape[1] - 1 and 0 <= y < grid.shape[0] - 1):
                 return None
-            patch = self.coefficients[row : row + 4, column : column + 4]
-            orders = _derivatives(y - row).dot(patch).dot(_derivatives(x - column).T)
-            (psi, d_x, d_xx), (d_y, d_xy, _), (d_yy, _, _) = orders.tolist()
+            patch = self.coefficients[row : row + 4, column : column + 4].tolist()
+            values, slopes, bends = zip(*[_cubic(x - column, *line) for line in patch], strict=True)
+            psi, d_y, d_yy = _cubic(y - row, *values)
+            d_x, d_xy, _ = _cubic(y - row, *slopes)
+            d_xx = _cubic(y - row, *bends)[0]
             determinant = d_xx * d_yy - d_xy**2
             if not determinant:
                 return None
@@ -128,9 +130,11 @@ class Spline:
         return None
 
 
-def _derivatives(t: float) -> Array:
-    weights: Array = np.dot(((1, t, t * t, t**3), (0, 1, 2 * t, 3 * t * t), (0, 0, 2, 6 * t)), _CUBIC)
-    return weights
+def _cubic(t: float, a: float, b: float, c: float, d: float) -> tuple[float, float, float]:
+    """A cell's value and two derivatives. For one point, plain floats are several times faster than numpy."""
+    first, second, third = (c - a) / 2, a - 2 * b + c, d - a + 3 * (b - c)
+    value = b + second / 6 + t * (first + t * (second / 2 + t * third / 6))
+    return value, first + t * (second + t * third / 2), second + t * third
 
 
 def _not_a_knot(size: int) -> Array:
@@ -149,7 +153,7 @@ def profile_weights(size: int, place: float) -> Array:
     inverse[:, :4] += inverse[:, -2:-1] * third
     inverse[:, size - 4 : size] += inverse[:, -1:] * third
     cell, t = divmod(place * (size - 1), 1)
-    weights: Array = _derivatives(t)[0] @ inverse[int(cell) : int(cell) + 4, :size]
+    weights: Array = t ** np.arange(4) @ _CUBIC @ inverse[int(cell) : int(cell) + 4, :size]
     return weights
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codes.efit.engine.fit import axis_elongation, inverse_axis_q, poloidal_current_tm
+from codes.efit.engine.toroidal_field import axis_elongation, inverse_axis_q, poloidal_current_tm
 from codes.efit.engine.grid import MU0, Array, profile_weights
 from codes.efit.engine.reconstruct import Equilibrium
 from codes.efit.engine.shape import describe_shape
