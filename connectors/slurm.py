@@ -76,7 +76,9 @@ class Allocation(Config):
 
 
 _WAITING = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"}
+_FORGOTTEN = "FORGOTTEN"
 _ENDINGS = {
+    _FORGOTTEN: "Slurm no longer knows it",
     "BOOT_FAIL": "its node failed to boot",
     "CANCELLED": "it was cancelled",
     "COMPLETED": "its script ended",
@@ -123,3 +125,34 @@ def refusal(exit_status: int, complaint: str) -> IntershotError | None:
     if re.search(r"unable to contact|temporarily|try again|submit limit|standby", complaint, re.I):
         return TransientError(f"Slurm cannot take a job now: {complaint}")
     return NeedsPersonError(f"Slurm refused the job: {complaint}", "Correct the site's launcher table.")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What Slurm says of one job."""
+
+    state: State
+    elapsed_s: int = 0
+    reason: str = ""
+
+
+def report_script(job_id: str) -> str:
+    """The sh that asks after a job, whose id may be a variable. `read_report` reads all that it prints."""
+    return (
+        f'answer=$(squeue --noheader --states=all --jobs="{job_id}" --format="job|%T|%M|%r" 2>&1)\n'
+        'printf "%s\\n" "$answer"\n'
+        'case $answer in *"Invalid job id"*)\n'
+        f'    sacct --noheader --allocations --parsable2 --jobs="{job_id}" --format=State 2> /dev/null |\n'
+        '        sed "s/^/account|/"\n'
+        "esac\n"
+    )
+
+
+def read_report(answer: str) -> Report | None:
+    """None unless Slurm has said something of the job: an squeue that times out can exit 0 with no rows."""
+    if row := re.search(r"^job\|(\w+)\|([^|]*)\|(.*)$", answer, re.M):
+        return Report(State(row[1]), seconds(row[2]), row[3].replace("None", ""))
+    if "Invalid job id" in answer:  # The controller drops a job some minutes after its end.
+        row = re.search(r"^account\|(\w+)", answer, re.M)
+        return Report(State(row[1] if row else _FORGOTTEN))
+    return None

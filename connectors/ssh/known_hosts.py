@@ -1,4 +1,4 @@
-"""Host keys, checked as sshd(8) describes. paramiko's own reader fails on `@cert-authority`, which centres use."""
+"""Host keys, checked as sshd(8) describes. paramiko's reader fails on `@cert-authority`."""
 
 import base64
 import hmac

@@ -14,8 +14,8 @@ from connectors.shell import Completed
 from connectors.ssh.connection import BREAKS, Connection, ConnectionLostError
 from connectors.ssh.login import Login
 
-# Any login shell, csh too, can run this. The script then comes as one line on stdin, which `read` takes byte by
-# byte and so leaves the script's own input behind it. The mark divides the login's banners from the answer.
+# Any login shell, csh too, can run this. The script then comes as one line on stdin, which `read` takes byte
+# by byte and so leaves the script's own input behind it. The mark divides banners from the answer.
 _AWAIT_SCRIPT = (
     """exec sh -c 'IFS= read -r s && m=intershot && echo $m-begins && echo $m-begins >&2 """
     """&& eval "$(printf %b "$s")"'"""

@@ -1,4 +1,4 @@
-"""A real sshd on loopback, for a site on this machine. It adds no account and changes nothing of the system's."""
+"""A real sshd on loopback, for a site on this machine. It adds no account and changes no system file."""
 
 import os
 import pwd
@@ -36,7 +36,7 @@ exec "$@"
 
 
 class LocalSshd:
-    """It is running once made. `settings` are further lines of sshd_config, and `shell` is the login shell."""
+    """It runs once made. `settings` are further lines of sshd_config, and `shell` is the login shell."""
 
     def __init__(self, home: Path, port: int, *, settings: str = "", shell: Path | None = None) -> None:
         self.folder = home.resolve() / "sshd"
@@ -48,7 +48,7 @@ class LocalSshd:
         (self.folder / "config").write_text(f"{settings}\n{self._config(port)}")
         sshd = installed("sshd") or from_conda_forge("sshd", "openssh", cache_folder())
         command = [str(sshd), "-f", str(self.folder / "config")]
-        # From 9.8 on, sshd shuts out an address after a few probes or failed logins, and all here are loopback.
+        # From 9.8 on, sshd shuts out an address after a few probes or failed logins.
         if "PerSourcePenalties" not in _complaint([*command, "-oPerSourcePenalties=no"]):
             command.append("-oPerSourcePenalties=no")
         user, wrapper = self._account(command, shell)
@@ -97,7 +97,7 @@ class LocalSshd:
             user = None
             complaint = _complaint([*self._own_accounts(uid, gid, shell), *command])
         if missing := re.search(r"Missing privilege separation directory: (\S+)", complaint):
-            if can_mount():
+            if _can_mount():
                 (copy := self.folder / "mount").mkdir(exist_ok=True)
                 wrapper = [
                     "unshare",
@@ -110,7 +110,7 @@ class LocalSshd:
                     missing[1],
                     str(copy),
                 ]
-            else:  # As in a container. Only root's sshd needs that folder, so be another user with root's access.
+            else:  # As in a container. Only root's sshd needs it, so be another user with root's access.
                 user, uid, gid = None, _NOBODY, _NOBODY
                 wrapper = [
                     "setpriv",
@@ -153,7 +153,12 @@ def key_pair(path: Path) -> str:
     return public.read_text().strip()
 
 
-def can_mount() -> bool:
+def sessions_are_ours() -> bool:
+    """Whether sessions have our own user id, as a Slurm that we start needs."""
+    return os.geteuid() != 0 or Path("/run/sshd").exists() or _can_mount()
+
+
+def _can_mount() -> bool:
     unshare = installed("unshare")
     return bool(unshare and subprocess.run([unshare, "--mount", "true"], capture_output=True).returncode == 0)
 

@@ -49,6 +49,7 @@ def _runner(job: Job, folder: RunFolder, slots: int, launcher: Launcher, packs_o
     pack = f"sh pack.sh > {OUTPUT}.part && mv {OUTPUT}.part {OUTPUT}" if packs_output else "true"
     lines = [
         f"pieces={len(job.pieces)} slots={min(slots, len(job.pieces))} max_log_bytes={stream.MAX_LOG_BYTES}",
+        f"job={job.name}",
         f"pack() {{ {pack}; }}",
     ]
     for index, piece in enumerate(job.pieces):

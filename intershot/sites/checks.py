@@ -47,7 +47,8 @@ def engines(shell: Shell, by_code: Mapping[str, Engine], preamble: str) -> list[
             program = engine.command[0]
             done = shell.run(
                 f"{{ true\n{preamble}\n}} >&2\n{exports(engine.environment)}"
-                f'path=$(command -v {shlex.quote(program)}) && [ -f "$path" ] && [ -x "$path" ] && echo "$path"'
+                f"path=$(command -v {shlex.quote(program)}) && "
+                '[ -f "$path" ] && [ -x "$path" ] && echo "$path"'
             )
             if done.exit_status:
                 remedy = "Install it on the site, or correct the engine's command."

@@ -10,10 +10,12 @@ from codes.protocol import Engine
 from connectors.config import Config, Seconds
 from connectors.ssh.login import Login
 from intershot.sites.launchers.direct import DirectConfig
+from intershot.sites.launchers.service import ServiceConfig
+from intershot.sites.launchers.slurm import SlurmConfig
 from intershot.sites.transfers.ssh import SshConfig
 
 AnyTransfer = Annotated[SshConfig, Field(discriminator="kind")]
-AnyLauncher = Annotated[DirectConfig, Field(discriminator="kind")]
+AnyLauncher = Annotated[DirectConfig | SlurmConfig | ServiceConfig, Field(discriminator="kind")]
 
 
 class SiteConfig(Config):
@@ -35,6 +37,8 @@ class SiteConfig(Config):
     """How many runs may be here at once."""
     queue_limit_s: Seconds | None = None
     """How long a job may be queued before the run goes to its next site."""
+    pilot_idle_s: Seconds | None = None
+    """How long a pilot allocation is kept after its last use; by default one and a half cycles."""
     max_output_mb: int = Field(default=4096, ge=1)
     """The most that one run may send back."""
 

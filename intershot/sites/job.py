@@ -11,7 +11,7 @@ from connectors.errors import PermanentError
 @dataclass(frozen=True)
 class Job:
     name: str
-    """Unique to the attempt. It names the remote folder and the scheduler's job, so both can be found again."""
+    """Unique to the attempt. It names the remote folder and the scheduler's job, to find both again."""
     pieces: Sequence[Piece]
     environment: Mapping[str, str]
 

@@ -28,7 +28,7 @@ class Launcher(Part, ABC):
     """The time between status queries, once a job is no longer new."""
     has_pilots = False
     writes_in_order = True
-    """Whether output files appear in the order of their groups. If not, none is sent before its piece ends."""
+    """Whether output files appear in the order of their groups. If not, they wait for the piece's end."""
 
     @abstractmethod
     def launch(self, job: Job, folder: RunFolder, pilot: str | None) -> str:
@@ -44,10 +44,13 @@ class Launcher(Part, ABC):
 
     @abstractmethod
     def cancel(self, folder: RunFolder) -> None:
-        """End the job's processes, and bar a later launch. The job may be over, or never have been shipped."""
+        """End the job's processes, and bar a later launch. It may be over, or never have been shipped."""
 
     def piece_command(self, piece: Piece, run: str) -> str:
-        """The sh for one piece, in its folder. `run` runs its script, `begin` marks its start, $slot is set."""
+        """The sh for one piece, in its folder.
+
+        `run` runs its script and `begin` marks its start. $job, $piece (its index) and $slot are set.
+        """
         return f"begin; {run}"
 
     def preamble(self) -> str:

@@ -46,5 +46,6 @@ while [ $slot -lt "$slots" ]; do
     workers="$workers $!"
     slot=$((slot + 1))
 done
-wait
+# shellcheck disable=SC2086
+wait $workers
 stop "a shell that ran its pieces died"

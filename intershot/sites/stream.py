@@ -1,7 +1,7 @@
 """What comes back from a job: the script that prints it on the site, and its reader here.
 
-The stream is blocks of 512 bytes. A block that starts with `#` is a note, and the note `files` is followed by a
-tar archive. Nothing in it is written to disk, and only files that the job's pieces name are accepted.
+The stream is blocks of 512 bytes. A block that starts with `#` is a note, and the note `files` is followed by
+a tar archive. Nothing in it is written to disk, and only files that the job's pieces name are accepted.
 """
 
 import shlex
@@ -139,7 +139,8 @@ class Reader:
         self._received_bytes += max(0, member.size)
         if self._received_bytes > self._max_bytes or member.size < 0:
             raise PermanentError(
-                f"With {member.name} the job's output is over {self._max_bytes // 10**6} MB, the site's max_output_mb"
+                f"With {member.name} the job's output is over {self._max_bytes // 10**6} MB, "
+                "the site's max_output_mb"
             )
         return linked if linked is not None else source.take(member.size)
 

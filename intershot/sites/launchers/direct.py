@@ -29,6 +29,12 @@ IFS=: read -r host pid 2> /dev/null < {folder}/job.id || {{ echo unlaunched; exi
 [ "$host" = "$(uname -n)" ] || {{ echo "elsewhere $host"; exit; }}
 """
 
+# For the same reason the job looks out for its own cancellation.
+_WATCH = """
+(while sleep 1 && kill -0 $$; do {is_cancelled} && kill -s TERM 0; done) 2> /dev/null &
+trap "kill $! 2> /dev/null" EXIT
+"""
+
 # Lists "PID PARENT GROUP COMMAND", from /proc where a slim system has no ps.
 _PROCESSES = r"""
 processes() {
@@ -44,13 +50,13 @@ processes() {
 _STATUS = """
 alive() {
     kill -0 "$pid" || return
-    if [ -d /proc/self ]; then tr '\\0' ' ' < /proc/"$pid"/cmdline; else ps -o args= -p "$pid"; fi | grep -q "$tag"
+    { tr '\\0' ' ' < /proc/"$pid"/cmdline || ps -o args= -p "$pid"; } | grep -q "$tag"
 } 2> /dev/null
 if alive || { sleep 1; alive; }; then echo running; else echo ended; fi
 """
 
 # The job's processes are those in the group of a tagged shell, as sshd gives each launch a group of its own,
-# and all their descendants, as mpirun gives its ranks others. A group's members are looked for again after TERM.
+# and all their descendants, as mpirun gives its ranks others.
 _KILL = """
 groups() {
     processes | TAG=$tag awk '
@@ -86,8 +92,9 @@ class DirectLauncher(Launcher):
         self._shell = site.shell
 
     def launch(self, job: Job, folder: RunFolder, pilot: str | None) -> str:
-        command = f'nohup sh start.sh {folder.tag} >> {LOG} 2>&1 &\necho "$(uname -n):$!" > job.id'
-        attempt = once.submit(self._shell, folder, folder.start_script(), command)
+        command = f'nohup sh $script {folder.tag} >> {LOG} 2>&1 &\necho "$(uname -n):$!" > job.id'
+        script = folder.start_script(_WATCH.format(is_cancelled=folder.is_cancelled))
+        attempt = once.submit(self._shell, folder, script, command)
         if attempt.ours:
             attempt.ours.checked("Launching the job")
         if not attempt.job_id:

@@ -24,20 +24,24 @@ while [ -e submit.$n.void ]; do n=$((n + 1)); done
 if [ ! -s job.id ] && [ ! -e submit.$n ]; then
     printf %s {script} | cat > start.$$ || {{ rm -f start.$$; exit 1; }}
     if (set -C; echo $(($(date +%s) + {in_flight_s})) > submit.$n) 2> /dev/null; then
-        mv start.$$ start.sh
+        script=start.$n.sh
+        mv start.$$ $script
         ({command}
         ) 2> submit.$n.log < /dev/null
         outcome=$?
         tail -n 5 submit.$n.log >&2
     else
         rm start.$$
+        [ -e submit.$n ] || {{ true > submit.$n.log; exit 1; }}
     fi
 fi
 if [ $outcome = theirs ] && [ ! -s job.id ]; then
     read -r until < submit.$n
-    [ "$(date +%s)" -lt "${{until:-0}}" ] || outcome=expired
+    [ -z "${{until-}}" ] || [ "$(date +%s)" -lt "$until" ] || outcome=expired
     tenths={await_tenths}
-    while [ $outcome = theirs ] && [ ! -s job.id ] && [ ! -e submit.$n.ended ] && [ $tenths -gt 0 ]; do
+    while [ $outcome = theirs ] && [ ! -s job.id ] && [ $tenths -gt 0 ]; do
+        [ -e submit.$n.void ] && outcome=expired
+        [ -e submit.$n.ended ] && break
         sleep 0.1 || sleep 1
         tenths=$((tenths - 1))
     done
@@ -59,11 +63,10 @@ class Try:
     """Whether an earlier try has had all the time that it could need."""
 
 
-def submit(shell: Shell, folder: RunFolder, script: str, command: str, *, before: str = "") -> Try:
-    """Unless another has, save `script` as start.sh and run `command`, which starts it and writes job.id."""
+def submit(shell: Shell, folder: RunFolder, script: str, command: str) -> Try:
+    """Unless another has, save `script` as $script and run `command`, which starts it and writes job.id."""
     done = shell.run(
-        before
-        + _SUBMIT.format(
+        _SUBMIT.format(
             is_cancelled=folder.is_cancelled,
             folder=folder.quoted,
             script=shlex.quote(script),
@@ -86,7 +89,7 @@ def submit(shell: Shell, folder: RunFolder, script: str, command: str, *, before
 def void(shell: Shell, folder: RunFolder, attempt: Try) -> None:
     """Record that a try surely made no job, so that there may be another."""
     claim = f"{folder.quoted}/submit.{attempt.number}"
-    shell.run(f"true > {claim}.void && true > {claim}.ended").checked("Recording a failed launch")
+    shell.run(f"true > {claim}.void").checked("Recording a failed launch")
 
 
 def doubt(shell: Shell, folder: RunFolder, attempt: Try, for_s: float) -> None:
