@@ -34,12 +34,12 @@ class Tables:
             tables = cls._read(folder, kfiles[0].shot)
             if any(kfile.numbers("limitr")[0] <= 0 for kfile in kfiles):
                 read_outline((folder / "lim.dat").read_bytes(), kfiles[0].shot)
-            for kfile in kfiles:
-                tables._check_counts(kfile)
         except OSError as error:
             raise PermanentError(f"The table {error.filename} cannot be read: {error.strerror}") from None
         except PermanentError as error:
             raise PermanentError(f"The tables in {folder} cannot be used: {error}") from None
+        for kfile in kfiles:
+            tables._check_counts(kfile, folder)
         return tables
 
     @classmethod
@@ -69,7 +69,7 @@ class Tables:
         }
         return cls(str(groups.get("machinein", {}).get("device", "DIII-D")), channels, machine.f_coil_turns)
 
-    def _check_counts(self, kfile: KFile) -> None:
+    def _check_counts(self, kfile: KFile, folder: Path) -> None:
         for kind in ("probes", "flux_loops"):
             keys, count = KEYS[kind], len(self.channels[kind])
             given = len(as_list(kfile.groups["in1"].get(keys.values, [])))
@@ -77,7 +77,7 @@ class Tables:
             too_many = kfile.numbers(keys.values, MOST_PARTS)[count:].any()
             if too_many or (given < count and kfile.numbers(keys.weights, count).any()):
                 raise PermanentError(
-                    f"their machine has {count} {kind.replace('_', ' ')}, "
+                    f"The machine in {folder} has {count} {kind.replace('_', ' ')}, "
                     f"but {kfile.name} gives {given} values of {keys.values.upper()}"
                 )
 

@@ -46,8 +46,8 @@ class _Profile:
         return f".{self.system.name}:{self.node}"
 
 
-_THOMSON = _System("THOMSON", np.linspace(1.44, 2.02, 30), np.linspace(0.0, 0.06, 30), 0.005)
-_CHARGE_EXCHANGE = _System("CER", np.linspace(1.46, 1.99, 18), np.full(18, 0.02), 0.005)
+_THOMSON = _System("THOMSON", np.linspace(1.0, 2.02, 48), np.linspace(-0.02, 0.06, 48), 0.005)
+_CHARGE_EXCHANGE = _System("CER", np.linspace(1.04, 1.99, 32), np.full(32, 0.02), 0.005)
 _PROFILES = {
     "electron_density": _Profile(_THOMSON, "NE", "m^-3", 1.0, 0.02, 2e17),
     "electron_temperature": _Profile(_THOMSON, "TE", "eV", 1.0, 0.03, 3.0),
