@@ -42,12 +42,11 @@ def test_the_real_cmod_bundle_gives_its_stored_energy_and_names_its_missing_radi
     cdf = read_cdf(tmp_path / "12345X01.CDF")
     assert cdf["TIME"] == pytest.approx([0.8, 0.801, 0.802, 0.803])
 
-    # The boundary leaves the surfaces inside it open. Copies of the boundary hold the most, since real
-    # surfaces are rounder; given the engine's own volumes, the integral must agree closely.
+    # The bundle leaves the inner surfaces open: take copies of the boundary, then the engine's own volumes.
     energy_j = integral(cdf, "UTHRM")[0]
-    volume_m3, most_j = cmod_energy_j(folder, np.square)
+    volume_m3, copies_j = cmod_energy_j(folder, np.square)
     assert cdf["PVOL"][0] == pytest.approx(1e6 * volume_m3, rel=1e-3)
-    assert 0.9 * most_j < energy_j < most_j
+    assert energy_j == pytest.approx(copies_j, rel=0.03)
     radii, volumes = (
         np.append(0, cdf["RMNMP"][0] / cdf["RMNMP"][0, -1]),
         np.append(0, cdf["DVOL"][0].cumsum()),
