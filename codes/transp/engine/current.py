@@ -13,6 +13,8 @@ from codes.transp.engine.grid import Array, centres, edges, per_zone, to_centres
 from codes.transp.engine.plasma import CHARGE_C, MU0, Plasma
 
 _RELAXATIONS = 8
+_LAST_TRUSTED_RHO = 0.9
+"""q grows without bound at a separatrix, where its slope would put a false current in the coldest zones."""
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,17 @@ class Current:
 
 
 def current_from_q(geometry: Geometry, plasma: Plasma, current_a: Array, flux_wb: Array, q: Array) -> Current:
-    """By Ampère's law from the q profile and the enclosed toroidal flux, scaled to the measured current."""
-    # q grows without bound at a separatrix, where finite differences would give a false reversed current.
-    enclosed = np.maximum.accumulate(_q_times_current(geometry, flux_wb) / q, axis=1)
-    density = per_zone(enclosed * current_a[:, None] / enclosed[:, -1:]) / geometry.zone_area_m2
+    """By Ampère's law from q and the toroidal flux. The edge carries the rest of the measured current."""
     resistivity, bootstrap = _neoclassical(geometry, plasma, flux_wb, q)
-    return Current(q, density, bootstrap, resistivity)
+    is_core = edges(q.shape[1]) <= _LAST_TRUSTED_RHO + 1e-9
+    core = per_zone(np.maximum.accumulate(_q_times_current(geometry, flux_wb) / q, axis=1)) * is_core
+    edge = _conductance(geometry, resistivity) * ~is_core
+    in_core = core.sum(axis=1, keepdims=True)
+    rest = np.maximum(current_a[:, None] - in_core, 0)
+    zone_current = core * (current_a[:, None] - rest) / in_core + edge * rest / edge.sum(
+        axis=1, keepdims=True
+    )
+    return Current(q, zone_current / geometry.zone_area_m2, bootstrap, resistivity)
 
 
 def relaxed_current(geometry: Geometry, plasma: Plasma, current_a: Array, flux_wb: Array) -> Current:
@@ -49,7 +56,7 @@ def relaxed_current(geometry: Geometry, plasma: Plasma, current_a: Array, flux_w
         resistivity, bootstrap = _neoclassical(geometry, plasma, flux_wb, q)
         bootstrap = np.maximum(bootstrap, 0)
         bootstrap *= 0.9 * total / np.maximum((bootstrap * area).sum(axis=1, keepdims=True), 0.9 * total)
-        conductance = per_zone(geometry.area_over_r_m) / resistivity
+        conductance = _conductance(geometry, resistivity)
         driven = total - (bootstrap * area).sum(axis=1, keepdims=True)
         density = bootstrap + driven * conductance / conductance.sum(axis=1, keepdims=True) / area
     return Current(q, density, bootstrap, resistivity)
@@ -58,6 +65,11 @@ def relaxed_current(geometry: Geometry, plasma: Plasma, current_a: Array, flux_w
 def poloidal_flux_wb_rad(flux_wb: Array, q: Array) -> Array:
     zones = q.shape[1]
     return np.cumsum(_flux_slope(flux_wb, _zone_q(q), centres(zones)), axis=1) / zones
+
+
+def _conductance(geometry: Geometry, resistivity_ohm_m: Array) -> Array:
+    """Each zone's, round the torus."""
+    return np.asarray(per_zone(geometry.area_over_r_m) / (2 * np.pi * resistivity_ohm_m))
 
 
 def _flux_slope(flux_wb: Array, q: Array | float, rho: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from codes.transp.engine.bundle import Bundle, UnaccountedError
 from codes.transp.engine.geometry import Geometry
-from codes.transp.engine.grid import Array, centres, edges, interpolate_rows, to_centres
+from codes.transp.engine.grid import Array, centres, cubic_weights, edges, interpolate_rows, to_centres
 from codes.transp.engine.plasma import Ion, Plasma
 from connectors.errors import PermanentError
 
@@ -48,7 +48,12 @@ class Run:
                 f"{series.file} has NRI{trigraph}={code} and an axis from {known[0]:g} to {known[-1]:g}; "
                 "only r/a (-4), rho (-5) and normalised toroidal flux (-8), from 0 to about 1, are supported"
             )
-        return interpolate_rows(coordinates[abs(code)], known, series.at(self.times_s))
+        values = series.at(self.times_s)
+        if trigraph == "QPR" and len(known) > 1 and values.all():
+            # The current follows q's slope, so corners between coarse points would make it zigzag.
+            fine = np.interp(np.arange(8 * len(known) - 7) / 8, np.arange(len(known)), known)
+            known, values = fine, np.exp(np.log(np.abs(values)) @ cubic_weights(fine, known).T)
+        return interpolate_rows(coordinates[abs(code)], known, values)
 
 
 def read_plasma(run: Run) -> Plasma:

@@ -95,8 +95,8 @@ def test_every_name_that_both_write_has_transp_s_units_and_grid(transp, ours):
     [
         ("X XB DVOL DAREA SURF GXI RMNMP RMJMP ELONG PVOL RAXIS TRFLX PLFLX Q UE NIMP", 0.002),
         ("TRIANG CUR UTHRM PINJ", 0.03),
-        ("BPTE H98Y2", 0.08),
-        ("POHT CURBS ETA_SNC TAUEA BPSHI", 0.2),
+        ("POHT BPTE H98Y2", 0.08),
+        ("CURBS ETA_SNC TAUEA BPSHI", 0.2),
         ("BPTI", 0.5),
     ],
 )

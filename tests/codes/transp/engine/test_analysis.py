@@ -63,6 +63,15 @@ def test_a_cold_plasma_without_q_relaxes_to_spitzer_s_resistance(tmp_path):
     assert cdf["POHT"] == pytest.approx(expected_w, rel=0.04)
 
 
+def test_a_coarse_q_that_soars_at_the_separatrix_gives_a_smooth_current(tmp_path):
+    rho = RHO[::2]
+    cdf = (
+        circular().add("QPR", "", np.append(1 + 2.2 * rho[:-1] ** 2, 9), ENDS_S, rho).run(tmp_path, nzones=80)
+    )
+    assert (np.diff(cdf["CUR"][0, 2:72]) < 0).all()
+    assert (np.diff(cdf["CUR"][0, 72:]) <= 0).all()
+
+
 def test_a_clean_plasma_radiates_bremsstrahlung_and_a_bolometer_overrides_it(tmp_path):
     cdf = uniform().run(tmp_path, xzeffi=1.0)
     assert cdf["PRAD"] == pytest.approx(1.69e-32 * 4e13**2 * np.sqrt(2000), rel=0.01)
