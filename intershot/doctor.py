@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from connectors.errors import IntershotError, NeedsPersonError
 from connectors.findings import Finding
-from connectors.mdsplus.results import probe_writable
 from connectors.signals import Missing
 from intershot.dispatcher.airflow import AirflowApi
 from intershot.facility.model import Facility
@@ -21,6 +20,7 @@ from intershot.ledger.models import Event, Pause, Run
 from intershot.ledger.sync import LEDGER_DOWN
 from intershot.ledger.versions import checked_settings, standing_version
 from intershot.mdsplus import Servers
+from intershot.result_trees import try_writing
 from intershot.sites.site import Site
 from intershot.stages.fetch import fetch
 
@@ -171,7 +171,7 @@ def _inputs(facility: Facility, servers: Servers, name: str, shot: int) -> Itera
 
 def _result_trees(facility: Facility) -> Iterator[Finding]:
     def writable(tree: str) -> Iterator[Finding]:
-        probe_writable(servers.results, tree)
+        try_writing(facility, servers.results, tree)
         yield Finding(f"tree {tree}", True, "its model is there and can be written")
 
     with Servers(facility.mdsplus) as servers:

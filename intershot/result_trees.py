@@ -1,6 +1,8 @@
 """The model trees that a facility's results need."""
 
-from connectors.mdsplus.results import with_own_nodes
+from connectors.errors import NeedsPersonError
+from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.results import OWNER, claim, with_own_nodes
 from connectors.mdsplus.trees import create_model
 from connectors.signals import TreeModel
 from intershot.facility.model import Facility
@@ -18,6 +20,14 @@ def create_result_trees(facility: Facility) -> list[str]:
         for tree, model in models:
             create_model(servers.results, tree, model)
     return list(dict.fromkeys(tree for tree, _ in models))
+
+
+def try_writing(facility: Facility, mdsplus: Connection, tree: str) -> None:
+    """Write to the last pulse of the range, which is kept for this."""
+    pulse, owner = facility.mdsplus.pulse_range[1], "intershot doctor"
+    if not claim(mdsplus, tree, pulse, owner, []):
+        raise NeedsPersonError(f"Pulse {pulse} is taken", "Move mdsplus.pulse_range.")
+    mdsplus.write(tree, pulse, {OWNER: owner})
 
 
 def index_model(analysis: str) -> TreeModel:

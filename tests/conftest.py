@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, settings
 from codes import registry
 from tests.needs import shared_data
 
-pytest_plugins = ["tests.database", "tests.demo"]
+pytest_plugins = ["tests.database", "tests.demo", "tests.world"]
 registry.BUILT_IN["doubler"] = "tests.doubler:Doubler"
 
 settings.register_profile(

@@ -26,7 +26,8 @@ def inspect(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json
 def _brief(value: object) -> str:
     if not isinstance(value, list) or (len(value) <= 6 and len(str(value)) < 70):
         return str(value)
-    shape, first = [], value
+    shape = []
+    first: object = value
     while isinstance(first, list):
         shape.append(len(first))
         first = first[0] if first else None

@@ -94,7 +94,7 @@ class SiteKeeper:
 
     def _trial_job(self) -> None:
         """A site that lets us in may still have a full disk or a stuck queue, so it must run something."""
-        if not self._site.runs_any_script:
+        if self._site.config.launcher.kind == "service":  # Its queue takes only its own code's runs.
             return
         job = Job(f"{_TRIAL}{uuid4().hex[:12]}", [Piece("trial", {}, "true", [])], {})
         limit_s, began = self._site.config.queue_limit_s or _LOOK_EVERY_S, time.monotonic()

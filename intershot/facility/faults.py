@@ -9,7 +9,7 @@ _PLAINER = {"missing": "this key is required", "extra_forbidden": "there is no s
 
 
 def fault_lines(error: ValidationError, written: Any) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for fault in error.errors():
         key = _key(fault["loc"], written, keep_last=fault["type"] == "missing")
         message = _PLAINER.get(fault["type"], fault["msg"].removeprefix("Value error, "))

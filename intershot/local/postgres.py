@@ -31,7 +31,13 @@ class LocalPostgres(Service):
             "--unix_socket_directories=",
             "--max_connections=400",
         ]
-        command = [*_unprivileged(data, programs), programs / "postgres", "-D", data, *options]
+        command: list[str | Path] = [
+            *_unprivileged(data, programs),
+            programs / "postgres",
+            "-D",
+            data,
+            *options,
+        ]
         # SIGINT is PostgreSQL's fast shutdown; SIGTERM would wait for every client.
         super().__init__("PostgreSQL", command, home / "logs" / "postgres.log", stop_signal=signal.SIGINT)
 

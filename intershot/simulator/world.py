@@ -13,6 +13,7 @@ from connectors.errors import PermanentError
 from intershot.facility.load import load_facility, read_tables
 from intershot.files import sole_use
 from intershot.local.process import free_port
+from intershot.local.slurm import LocalSlurm
 from intershot.local.sshd import LocalSshd
 from intershot.mdsplus import Servers
 from intershot.result_trees import create_result_trees
@@ -36,13 +37,16 @@ class World:
             self.home.mkdir(parents=True, exist_ok=True)
             stack.enter_context(sole_use(self.home / "demo.lock"))
             earlier = self._earlier_file()
-            self._event_port = _free_udp_port()
+            self._event_port = free_port(socket.SOCK_DGRAM)
             self.mdsplus = stack.enter_context(
                 LocalMdsplus(self.home / "mdsplus", free_port(), self._event_port)
             )
             self.sshds = {
-                site: stack.enter_context(LocalSshd(self.home / site / "sshd", free_port())) for site in SITES
+                site: stack.enter_context(LocalSshd(self.home / site, free_port())) for site in SITES
             }
+            self.slurm = (
+                stack.enter_context(LocalSlurm(self.home / SITES[0])) if LocalSlurm.available() else None
+            )
             self.facility_file.write_text(tomli_w.dumps(self._tables(earlier)), encoding="utf-8")
             self._create_trees()
             self._stack = stack.pop_all()
@@ -99,7 +103,9 @@ class World:
             "efit": _engine("intershot-equilibrium") | efit,
             "transp": _engine("intershot-powerbalance"),
         }
+        slurm = self.slurm if name == SITES[0] else None
         return {
+            "launcher": slurm.launcher | {"pilots": True} if slurm else {"kind": "direct"},
             "folder": str(self.home / name / "runs"),
             "slots": min(os.cpu_count() or 1, 8),
             "ssh": self.sshds[name].login,
@@ -109,9 +115,3 @@ class World:
 
 def _engine(program: str) -> dict[str, Any]:
     return {"name": program, "command": [str(Path(sysconfig.get_path("scripts")) / program)]}
-
-
-def _free_udp_port() -> int:
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])

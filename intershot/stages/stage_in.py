@@ -8,7 +8,7 @@ from django.utils import timezone
 from codes.errors import NothingToAnalyseError
 from codes.protocol import Piece, Plan, RunContext, Signals
 from connectors.config import Config
-from connectors.mdsplus.results import write_inputs
+from connectors.mdsplus.trees import add_nodes
 from intershot.ledger.models import Attempt, Pause, Run
 from intershot.ledger.readiness import Ready, Waiting, readiness
 from intershot.ledger.sync import Topic, Wakeups
@@ -106,7 +106,8 @@ def _launch(hold: Hold, servers: Servers, site: Site, plan: Plan) -> None:
     with hold.stage("ship"):
         if plan.input_nodes:
             pulse = own_pulse(hold, servers.results, plan.input_nodes)
-            write_inputs(servers.results, hold.run.tree, pulse, plan.input_nodes)
+            add_nodes(servers.results, hold.run.tree, pulse, hold.code.tree_model())
+            servers.results.write(hold.run.tree, pulse, plan.input_nodes)
         with at_site(hold):
             site.ship(job)
     launched_at = hold.attempt.launched_at or timezone.now()
