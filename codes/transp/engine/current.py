@@ -64,12 +64,12 @@ def relaxed_current(geometry: Geometry, plasma: Plasma, current_a: Array, flux_w
 
 def poloidal_flux_wb_rad(flux_wb: Array, q: Array) -> Array:
     zones = q.shape[1]
-    return np.cumsum(_flux_slope(flux_wb, _zone_q(q), centres(zones)), axis=1) / zones
+    return np.asarray(np.cumsum(_flux_slope(flux_wb, _zone_q(q), centres(zones)), axis=1) / zones)
 
 
 def _conductance(geometry: Geometry, resistivity_ohm_m: Array) -> Array:
     """Each zone's, round the torus."""
-    return np.asarray(per_zone(geometry.area_over_r_m) / (2 * np.pi * resistivity_ohm_m))
+    return per_zone(geometry.area_over_r_m) / (2 * np.pi * resistivity_ohm_m)
 
 
 def _flux_slope(flux_wb: Array, q: Array | float, rho: Array) -> Array:
