@@ -95,6 +95,8 @@ class Command(Code[CommandSetup, Config]):
 def _value(node: Node, variables: Variables) -> Signal | str:
     value = _variable(node.variable, node.units, variables)
     if isinstance(value, str):
+        if node.units or node.axes:
+            raise PermanentError(f"{node.variable} is the text {value[:40]!r}, where numbers are wanted")
         return value
     if not np.isfinite(value.data).any():
         raise PermanentError(f"{node.variable} holds no finite number")

@@ -177,6 +177,8 @@ def read_equilibrium(analysis: str, signals: Signals) -> tuple[Equilibrium, Arra
                 raise PermanentError(f"{analysis} {node} has shape {values.shape} for {len(times_s)} times")
         if nodes["PSIRZ"].shape[1:] != (len(grid_z_m), len(grid_r_m)):
             raise PermanentError(f"{analysis} PSIRZ does not lie on the grid of its R and Z")
+        if nodes["RBBBS"].shape != nodes["ZBBBS"].shape or min(nodes[node].shape[1] for node in _ROWS) < 5:
+            raise PermanentError(f"{analysis}'s profiles or boundary are cut short")
     usable = _is_usable(nodes) if len(times_s) > 1 else np.zeros(len(times_s), bool)
     keep = np.flatnonzero(usable)[rising(f"{analysis} GTIME", times_s[usable])]
     if len(keep) < 2:

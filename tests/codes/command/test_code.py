@@ -155,6 +155,11 @@ def test_a_malformed_variable_costs_only_its_own_node():
     assert [sentence.split()[0] for sentence in result.shortfalls] == [":RAGGED", ":WORDS", ":NONE", ":Y"]
 
 
+def test_text_is_no_value_for_a_node_with_units():
+    with pytest.raises(PermanentError, match=r"x is the text '1\.5'"):
+        assemble(b'{"x": "1.5"}', nodes={"x": {"variable": "x", "units": "A"}})
+
+
 def test_packed_netcdf_values_are_unpacked():
     buffer = io.BytesIO()
     with netcdf_file(buffer, "w") as file:
