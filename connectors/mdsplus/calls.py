@@ -55,6 +55,12 @@ def _datum(value: wire.Datum | str | int) -> wire.Datum:
     return np.asarray(value, np.int32) if isinstance(value, int | np.integer) else value
 
 
+def serializing(expression: str) -> str:
+    """TDI that leaves the expression's value in `_r`, as bytes for `serial.loads`."""
+    # SerializeOut takes its argument unevaluated, and ` evaluates at compile time: so compile it late.
+    return f'_o={expression};_r=execute("SerializeOut(`_o)");'
+
+
 def text_of(datum: object) -> str:
     """Text as MDSplus pads it, or nothing for anything else."""
     return datum.decode(errors="replace").strip(" \0") if isinstance(datum, bytes) else ""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from connectors.mdsplus import batches, records, serial
-from connectors.mdsplus.calls import Answer, Call, text_of
+from connectors.mdsplus.calls import Answer, Call, serializing, text_of
 from connectors.signals import Missing, Signal
 
 _RANGE = 201
@@ -96,8 +96,7 @@ class Reads:
 
 
 def _serialize(parts: Sequence[str]) -> str:
-    # SerializeOut takes its argument unevaluated, and ` evaluates at compile time: so compile it late.
-    return f'_o=List(*,{",".join(parts)});_r=execute("SerializeOut(`_o)");'
+    return serializing(f"List(*,{','.join(parts)})")
 
 
 def _signal(parts: list[Any]) -> Signal | Missing:

@@ -44,7 +44,7 @@ def dumps(item: Item) -> NDArray[np.uint8]:
 def loads(serialized: NDArray[Any] | bytes) -> Item:
     """Raises ValueError if it is malformed. A type that we have no use for becomes None."""
     try:
-        return _load(memoryview(serialized).cast("B"), 0)
+        return _load(np.frombuffer(serialized, np.uint8).data, 0)
     except (struct.error, TypeError, IndexError) as error:
         raise ValueError(f"malformed descriptor: {error}") from error
 

@@ -20,8 +20,7 @@ _NEW_PULSE = (
 )
 _LOOKED, _OPENED_MODEL, _CREATED = range(3)
 
-# A new node compresses what is put in it, which takes longer than all the rest of a write.
-_ADD_NODE = "_s=TreeAddNode($,_nid,$);if(_s&1) TreeSetNciItm(_nid,2,1024);_s"
+_ADD_NODE = "TreeAddNode($,_nid,$)"
 _ALREADY_THERE = {exceptions.TreeALREADY_THERE.status, exceptions.TreeDUPTAG.status}
 
 

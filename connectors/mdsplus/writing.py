@@ -3,12 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from connectors.errors import PermanentError, TransientError
 from connectors.mdsplus import records, serial
-from connectors.mdsplus.calls import Answer, Call
+from connectors.mdsplus.calls import Answer, Call, serializing
 from connectors.mdsplus.names import full_path
 from connectors.signals import Link, Value
+
+# Nodes compress on put by default, which takes longer than all the rest of a write. So that flag is cleared.
+_PUT = 'TreeSetNciItm(getnci($1,"NID_NUMBER"),2,1024);TreePutRecord($1,`SerializeIn($2))'
+_LINKS_TO = 'getnci(getnci($,"RECORD"),"NID_NUMBER")==getnci($,"NID_NUMBER")'
 
 
 class Writes:
@@ -17,7 +22,8 @@ class Writes:
     def __init__(self, nodes: Mapping[str, Value]) -> None:
         self._paths: dict[str, str] = {}
         self._links: dict[str, str] = {}
-        self._records: dict[str, np.ndarray] = {}
+        self._records: dict[str, NDArray[np.uint8]] = {}
+        self._read_backs: dict[str, str] = {}
         for name, value in nodes.items():
             path = full_path(name)
             # MDSplus finds a node by either separator.
@@ -26,23 +32,23 @@ class Writes:
             if isinstance(value, Link):
                 self._links[path] = full_path(value.path)
             else:
-                self._records[path] = serial.dumps(records.record_of(name, value))
+                record = records.record_of(name, value)
+                self._records[path] = serial.dumps(record)
+                self._read_backs[path] = f"_v=execute($);{serializing(_as_read(record, '_v'))}_r"
 
     def puts(self) -> list[Call]:
         return [
-            *(
-                Call("TreePutRecord($,`SerializeIn($))", path, record)
-                for path, record in self._records.items()
-            ),
+            *(Call(_PUT, path, record) for path, record in self._records.items()),
             *(Call("TreePut($,$)", path, target) for path, target in self._links.items()),
         ]
 
     def read_backs(self) -> list[Call]:
-        stored = "execute('SerializeOut(`getnci($,\"RECORD\"))',$)"
-        linked = 'getnci(getnci($,"RECORD"),"NID_NUMBER")==getnci($,"NID_NUMBER")'
         return [
-            *(Call(stored, path, reply_bytes=record.nbytes) for path, record in self._records.items()),
-            *(Call(linked, path, target) for path, target in self._links.items()),
+            *(
+                Call(self._read_backs[path], path, reply_bytes=record.nbytes)
+                for path, record in self._records.items()
+            ),
+            *(Call(_LINKS_TO, path, target) for path, target in self._links.items()),
         ]
 
     def check_puts(self, answers: Sequence[Answer], where: str) -> None:
@@ -71,3 +77,14 @@ class Writes:
             return bool(answer.number)
         # Serialized again, because the server leaves garbage in fields that it does not use.
         return np.array_equal(serial.dumps(serial.loads(answer.datum)), self._records[path])
+
+
+def _as_read(record: serial.Item, source: str) -> str:
+    """TDI that builds this record again from what a reader sees. The stored one may have been compressed."""
+    if not isinstance(record, serial.Record):
+        return f"data({source})"
+    if record.dtype == serial.WITH_UNITS:
+        return f"make_with_units(data({source}),units_of({source}))"
+    value, _, *axes = record.parts
+    rebuilt = [_as_read(axis, f"dim_of({source},{n})") for n, axis in enumerate(axes)]
+    return f"make_signal({_as_read(value, source)},*,{','.join(rebuilt)})"

@@ -131,6 +131,11 @@ class Context:
                 return np.asarray(name == "ON", np.uint8)
             case "NODE_NAME":
                 return re.split("[.:]", f"TOP{node}")[-1].ljust(NAME_LENGTH).encode()
+            case "USAGE_STR":
+                return f"TreeUSAGE_{layout.usages[node]}".encode()
+            case "PATH":
+                tags = (f"\\{layout.tree}::{tag}" for tag, tagged in layout.tags.items() if tagged == node)
+                return next(tags, layout.full_path(node)).encode()
             case "FULLPATH":
                 return layout.full_path(node).encode()
         raise Failure("TdiBAD_INDEX")

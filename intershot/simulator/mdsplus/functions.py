@@ -17,7 +17,7 @@ from intershot.simulator.mdsplus.values import NO_UNITS, RANGE, array, data, int
 
 def _elementwise(operation: Callable[..., Any], *operands: Any) -> Any:
     """The result is as long as the shortest array, and keeps axes only if one operand alone has them."""
-    arrays = [np.empty(0, np.int8) if operand is None else array(operand) for operand in operands]
+    arrays: list[Any] = [np.empty(0, np.int8) if operand is None else array(operand) for operand in operands]
     if any(numbers.dtype.kind == "S" for numbers in arrays):
         arrays = [np.strings.rstrip(texts) for texts in arrays]
     else:
@@ -43,7 +43,7 @@ def _units(operation: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
         return b"*".join(given)
     if operation is _divide:
         return each[0] if each[1] == NO_UNITS else each[0].strip() + b"/" + each[1]
-    keeps_units = operation in (np.add, np.subtract, np.negative, np.positive, np.abs)
+    keeps_units = operation in (np.add, np.subtract, np.negative, np.positive, np.abs, np.maximum, np.minimum)
     return given[0] if keeps_units and len(set(given)) == 1 else b"?"
 
 
@@ -113,6 +113,8 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "unary+": np.positive,
     "IAND": np.bitwise_and,
     "ABS": np.abs,
+    "MAX": np.maximum,
+    "MIN": np.minimum,
     "FINITE": np.isfinite,
     **{name.upper(): _of_floats(getattr(np, name)) for name in ("sqrt", "exp", "log", "log10", "sin", "cos")},
 }
@@ -165,5 +167,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "SIZEOF": lambda value: _int32(0 if data(value) is None else array(value).nbytes),
     "SUBSCRIPT": values.subscript,
     "TRIM": lambda value: data(value).rstrip(),
+    "VALUE_OF": lambda value: value.parts[0] if isinstance(value, Record) else value,
     "VECTOR": _vector,
 }

@@ -21,7 +21,7 @@ def get_many(interpreter: "Interpreter", request: Any) -> Any:
         interpreter.variables = outer
     reply = serial.dumps(results)
     for result in results.values():
-        if np.ndim(value := result.get(b"value")) > 1:
+        if isinstance(value := result.get(b"value"), np.ndarray) and value.ndim > 1:
             # An array of several dimensions comes with garbage in a field that mdsthin takes for its offset.
             head = serial.dumps(value)[:20].tobytes()
             reply = np.frombuffer(reply.tobytes().replace(head, head[:16] + b"\xef\xbe\xad\x5e"), np.uint8)

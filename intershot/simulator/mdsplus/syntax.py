@@ -34,9 +34,9 @@ _WORDS = {
     "GE": ">=",
 }
 _SYNONYMS = {**_WORDS, "..": ":", "**": "^"}
-_LEVELS = ["= += -= *= /=", "?", ":", "||", "&&", "|", "&", "== !=", "< <= > >=", "//", "+ -", "* /", "", "^"]
+_LEVELS = ["= += -= *= /=", "?", ":", "||", "&&", "|", "&", "== !=", "< <= > >=", "//", "+ -", "* /", "^"]
 _BINDING = {symbol: level for level, symbols in enumerate(_LEVELS, 1) for symbol in symbols.split()}
-_UNARY = _LEVELS.index("") + 1
+_UNARY = len(_LEVELS) + 1
 _INTEGERS = {
     "": "i4",
     "B": "i1",

@@ -101,12 +101,15 @@ def subscript(value: Any, *indices: Any) -> Any:
     numbers, own = array(value), axes(value)
     if len(indices) > numbers.ndim:
         raise Failure("TdiBAD_INDEX")
-    kept = own.copy()
+    kept, rank = own.copy(), numbers.ndim
     for n, index in reversed(list(enumerate(indices))):
         if index is None:
             continue
         along = array(own[n]) if n < len(own) else np.arange(numbers.shape[-1 - n])
         chosen = _positions(along, index)
+        # A single index takes its dimension away only if no later one is left.
+        if n == rank - 1 and chosen.size == 1 and not is_a(index, RANGE) and array(index).ndim == 0:
+            chosen, rank = chosen.reshape(()), rank - 1
         numbers = np.asarray(np.take(numbers, chosen, axis=-1 - n))
         if n < len(own):
             kept[n : n + 1] = [rebuilt(along[chosen], units(own[n]), [])] if chosen.ndim else []
@@ -114,13 +117,10 @@ def subscript(value: Any, *indices: Any) -> Any:
 
 
 def _positions(along: NDArray[Any], index: Any) -> NDArray[Any]:
+    """For each value wanted that is within the axis, the first sample at or after it."""
     if is_a(index, RANGE):
-        begin, end, step = (data(part) for part in index.parts)
-        begin, end = along.min() if begin is None else begin, along.max() if end is None else end
-        if step is None:
-            return np.flatnonzero((along >= begin) & (along <= end))
-        index = Record(RANGE, [np.asarray(begin), np.asarray(end), step])
-    wanted = array(index)
-    wanted = wanted[(wanted >= along.min()) & (wanted <= along.max())]
-    positions = np.searchsorted(along, wanted, side="right") - 1
-    return positions.reshape(()) if array(index).ndim == 0 and positions.size else positions
+        begin, end, step = index.parts
+        ends = along.min() if begin is None else begin, along.max() if end is None else end
+        index = Record(RANGE, [*ends, step])
+    wanted = array(index).ravel()
+    return np.asarray(np.searchsorted(along, wanted[(wanted >= along.min()) & (wanted <= along.max())]))

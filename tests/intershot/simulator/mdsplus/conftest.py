@@ -1,0 +1,1 @@
+from tests.connectors.mdsplus.servers import connection, server, tree  # noqa: F401
