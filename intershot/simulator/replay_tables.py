@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from codes.efit.engine.machine import MOST_PARTS, read_machine
 from codes.efit.engine.wall import read_outline
 from codes.efit.inputs import KEYS
-from codes.namelist import as_list, read_namelists
+from codes.namelist import array, as_list, read_namelists
 from connectors.errors import PermanentError
 from intershot.simulator.replay_kfiles import KFile
 
@@ -67,7 +67,8 @@ class Tables:
             "f_coils": _numbered("FCOIL", len(machine.f_coils.turns)),
             "e_coils": _numbered("ECOIL", len(machine.e_coils.turns)),
         }
-        return cls(str(groups.get("machinein", {}).get("device", "DIII-D")), channels, machine.f_coil_turns)
+        turns = array(groups.get("in3", {}), "turnfc", len(channels["f_coils"]))
+        return cls(str(groups.get("machinein", {}).get("device", "DIII-D")), channels, turns)
 
     def _check_counts(self, kfile: KFile, folder: Path) -> None:
         for kind in ("probes", "flux_loops"):
