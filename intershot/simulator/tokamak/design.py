@@ -11,6 +11,10 @@ NAME = "WREN"
 MAJOR_RADIUS_M = 1.5
 INNER_WALL_M = 0.96
 PROBE_LENGTH_M = 0.04
+BEAM_ENERGY_KEV = 55.0
+BEAM_FRACTIONS = (0.55, 0.3, 0.15)
+"""Of a beam's current at the full energy, at half and at a third of it."""
+BEAM_TANGENCY_RADII_M = (1.25, 1.05)
 
 
 class Pack(NamedTuple):

@@ -8,13 +8,13 @@ from scipy.constants import elementary_charge
 from scipy.interpolate import make_interp_spline
 
 from connectors.signals import Signal
-from intershot.simulator.tokamak import mesh
+from intershot.simulator.tokamak import design, mesh
 from intershot.simulator.tokamak.discharge import Discharge
 from intershot.simulator.tokamak.fields import Array
 from intershot.simulator.tokamak.heating import ions_per_electron
 
-_BEAM_ENERGY_KEV = 55.0
-_TANGENCY_RADII_M = (1.25, 1.05)
+_MEAN_FAST_ENERGY_KEV = design.BEAM_ENERGY_KEV / 3
+"""Roughly, over the beam's three energies and the ions' slowing down."""
 _OUTLIER_CHANCE = 0.005
 _EDGE_DECAY = 0.05
 """In normalised flux, outside the boundary."""
@@ -49,9 +49,9 @@ class _Profile:
 _THOMSON = _System("THOMSON", np.linspace(1.0, 2.02, 48), np.linspace(-0.02, 0.06, 48), 0.005)
 _CHARGE_EXCHANGE = _System("CER", np.linspace(1.04, 1.99, 32), np.full(32, 0.02), 0.005)
 _PROFILES = {
-    "electron_density": _Profile(_THOMSON, "NE", "m^-3", 1.0, 0.02, 2e17),
-    "electron_temperature": _Profile(_THOMSON, "TE", "eV", 1.0, 0.03, 3.0),
-    "ion_temperature": _Profile(_CHARGE_EXCHANGE, "TI", "keV", 1e3, 0.03, 0.005),
+    "electron_density": _Profile(_THOMSON, "NE", "m^-3", 1.0, 0.015, 2e17),
+    "electron_temperature": _Profile(_THOMSON, "TE", "eV", 1.0, 0.025, 3.0),
+    "ion_temperature": _Profile(_CHARGE_EXCHANGE, "TI", "keV", 1e3, 0.025, 0.005),
     "rotation": _Profile(_CHARGE_EXCHANGE, "OMEGA", "krad/s", 1e3, 0.05, 0.3),
 }
 
@@ -85,14 +85,14 @@ def _true_profiles(discharge: Discharge, system: _System) -> dict[str, Array]:
         mean = np.average(_density_shape(cells), weights=mesh.CELL_VOLUME_M3 * (cells < 1))
         flux[row] = equilibrium.flux_map.normalised(system.r_m, system.z_m).clip(0)
         density_m3[row] = scenario.density_m3(time_s[row]) / mean * _density_shape(flux[row])
-        pressure_pa[row] = thermal_part[row] * equilibrium.pressure_pa(flux[row])
+        pressure_pa[row] = equilibrium.pressure_pa(flux[row])
 
     # Beams heat the ions and spin them, so both follow the fast ions' share of the energy.
     fast_part = 1 - thermal_part[:, None]
-    ti_over_te = 0.8 + 2 * fast_part
-    te_ev = pressure_pa / (
-        elementary_charge * density_m3 * (1 + ions_per_electron(scenario.zeff) * ti_over_te)
-    )
+    ti_over_te = 0.8 + 2.5 * fast_part
+    fast_ions_m3 = 1.5 * fast_part * pressure_pa / (1e3 * elementary_charge * _MEAN_FAST_ENERGY_KEV)
+    ions_m3 = ions_per_electron(scenario.zeff) * density_m3 - fast_ions_m3
+    te_ev = (1 - fast_part) * pressure_pa / (elementary_charge * (density_m3 + ions_m3 * ti_over_te))
     outside = np.exp(-(flux - 1).clip(0) / _EDGE_DECAY)
     return {
         "electron_density": density_m3 * outside,
@@ -145,11 +145,13 @@ def transp_setup(tree: str) -> dict[str, Any]:
     beams = {
         f"beam{number}": {
             "power": f"{top}.NBI:POWER{number}",
-            "energy_kev": _BEAM_ENERGY_KEV,
+            "energy_kev": design.BEAM_ENERGY_KEV,
+            "full_fraction": design.BEAM_FRACTIONS[0],
+            "half_fraction": design.BEAM_FRACTIONS[1],
             "tangency_radius_m": radius_m,
             "co_current": True,
         }
-        for number, radius_m in enumerate(_TANGENCY_RADII_M, 1)
+        for number, radius_m in enumerate(design.BEAM_TANGENCY_RADII_M, 1)
     }
     return profiles | {
         "loop_voltage": f"{top}.SURFACE:VLOOP",
