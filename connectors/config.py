@@ -32,6 +32,9 @@ LocalPath = Annotated[Path, AfterValidator(_beside_facility_file)]
 
 Seconds = Annotated[float, Field(gt=0)]
 
+ServiceUrl = Annotated[str, Field(pattern=r"^(https://\S+|http://127\.0\.0\.1:\d+(/\S*)?)$")]
+"""An address that is sent credentials, so plain HTTP will do only on loopback."""
+
 
 class Secret(Config):
     """Where a secret is kept. It is read at each use, so it can be replaced without a restart."""
