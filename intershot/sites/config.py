@@ -11,11 +11,13 @@ from connectors.config import Config, Seconds
 from connectors.ssh.login import Login
 from intershot.sites.launchers.direct import DirectConfig
 from intershot.sites.launchers.service import ServiceConfig
+from intershot.sites.launchers.sfapi import SfapiConfig
 from intershot.sites.launchers.slurm import SlurmConfig
+from intershot.sites.transfers.globus import GlobusConfig
 from intershot.sites.transfers.ssh import SshConfig
 
-AnyTransfer = Annotated[SshConfig, Field(discriminator="kind")]
-AnyLauncher = Annotated[DirectConfig | SlurmConfig | ServiceConfig, Field(discriminator="kind")]
+AnyTransfer = Annotated[SshConfig | GlobusConfig, Field(discriminator="kind")]
+AnyLauncher = Annotated[DirectConfig | SlurmConfig | SfapiConfig | ServiceConfig, Field(discriminator="kind")]
 
 
 class SiteConfig(Config):

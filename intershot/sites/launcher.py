@@ -6,6 +6,7 @@ from typing import Literal
 
 from codes.protocol import Piece
 from connectors.errors import PermanentError
+from connectors.shell import Shell
 from intershot.sites.job import Job, Pilot
 from intershot.sites.part import Part
 from intershot.sites.place import RunFolder
@@ -26,6 +27,8 @@ class Launcher(Part, ABC):
 
     poll_s: float
     """The time between status queries, once a job is no longer new."""
+    shell: Shell | None = None
+    """Its own way to run sh on the site, if it does not use the SSH login."""
     has_pilots = False
     writes_in_order = True
     """Whether output files appear in the order of their groups. If not, they wait for the piece's end."""

@@ -105,11 +105,11 @@ class Site:
         findings = _found("login", self._check_login)
         if not all(finding.ok for finding in findings):
             return findings
-        if ssh := self._ssh:
-            findings += _found("disk", lambda: [checks.folder(ssh, self.config.folder, _NEEDED_MB)])
-            findings += _found("clock", lambda: [checks.clock(ssh)])
+        if shell := self._launcher.shell or self._ssh:
+            findings += _found("disk", lambda: [checks.folder(shell, self.config.folder, _NEEDED_MB)])
+            findings += _found("clock", lambda: [checks.clock(shell)])
             findings += _found(
-                "engines", lambda: checks.engines(ssh, self.config.engines, self._launcher.preamble())
+                "engines", lambda: checks.engines(shell, self.config.engines, self._launcher.preamble())
             )
         return findings + _found("transfer", self._transfer.check) + _found("launcher", self._launcher.check)
 

@@ -42,7 +42,7 @@ class SlurmLauncher(Launcher):
     def __init__(self, config: SlurmConfig, site: SiteContext) -> None:
         self._config = config
         self._slots = site.slots
-        self._batch = batch.Batch(site.shell, config.environment, config.settle_s)
+        self._batch = batch.Batch(self.shell or site.shell, config.environment, config.settle_s)
         self._pilots = Pilots(self._batch, site.folder, config.poll_s)
         self.poll_s = config.poll_s
         self.has_pilots = config.pilots

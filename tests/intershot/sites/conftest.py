@@ -1,24 +1,10 @@
+import socket
+
 import pytest
 
-from intershot.local.process import free_port
-from intershot.local.slurm import LocalSlurm
-from intershot.local.sshd import LocalSshd
+from intershot.simulator.globus import GlobusDouble
+from intershot.simulator.sfapi import SfapiDouble
 from tests.intershot.sites.rigs import CopyTransfer, Rig
-from tests.needs import lacking
-
-
-@pytest.fixture(scope="session")
-def site_sshd(tmp_path_factory):
-    with LocalSshd(tmp_path_factory.mktemp("sshd"), free_port()) as sshd:
-        yield sshd
-
-
-@pytest.fixture(scope="session")
-def site_slurm(tmp_path_factory):
-    if not LocalSlurm.available():
-        lacking("Slurm")
-    with LocalSlurm(tmp_path_factory.mktemp("slurm"), nodes=2) as slurm:
-        yield slurm
 
 
 @pytest.fixture
@@ -58,6 +44,42 @@ def service_launcher(site_sshd):
     }
     patterns = {"queued": "never", "running": "waiting", "finished": "good", "failed": "bad"}
     return {"ssh": site_sshd.login, "launcher": {"kind": "service", "poll_s": 1, **commands, **patterns}}
+
+
+@pytest.fixture
+def loopback_only(monkeypatch):
+    """The SDKs know the real services' addresses, so one that a test fails to override must lead nowhere."""
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        if host != "127.0.0.1":
+            pytest.fail(f"a test looked up {host}")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def globus(tmp_path, loopback_only):
+    with GlobusDouble(tmp_path / "globus", remote_root=tmp_path) as double:
+        yield double
+
+
+@pytest.fixture
+def globus_transfer(globus):
+    return {"transfer": globus.transfer}
+
+
+@pytest.fixture
+def nersc(tmp_path, site_slurm, loopback_only):
+    with SfapiDouble(tmp_path / "nersc", site_slurm.environment) as double:
+        yield double
+
+
+@pytest.fixture
+def sfapi_launcher(nersc):
+    return {"launcher": nersc.launcher | {"poll_s": 1}}
 
 
 @pytest.fixture

@@ -19,8 +19,8 @@ from intershot.sites.place import BUNDLE
 from intershot.sites.site import Site
 from intershot.sites.transfer import Transfer
 
-LAUNCHERS = ["direct_launcher", "slurm_launcher", "pilot_launcher", "service_launcher"]
-TRANSFERS = ["ssh_transfer", "copy_transfer"]
+LAUNCHERS = ["direct_launcher", "slurm_launcher", "pilot_launcher", "service_launcher", "sfapi_launcher"]
+TRANSFERS = ["ssh_transfer", "copy_transfer", "globus_transfer"]
 FOLDER = "it's a $folder"
 
 

@@ -1,0 +1,1 @@
+"""Globus Transfer, through globus-sdk."""

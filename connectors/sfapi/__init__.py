@@ -1,0 +1,1 @@
+"""NERSC's Superfacility API, through sfapi-client."""

@@ -1,0 +1,67 @@
+"""Starts a job at NERSC through its Superfacility API, with no SSH.
+
+The API's own `compute/jobs` cannot submit exactly once: a 504 leaves it open whether there is a job, and its
+listings give a failure or a new job as no job. So the API serves as a shell, in which the Slurm launcher's
+scripts claim the run's folder and call sbatch in one command that is harmless to repeat.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import ClassVar, Literal
+
+from connectors.config import Seconds
+from connectors.findings import Finding
+from connectors.sfapi.account import Account
+from intershot.sites.launchers.slurm import SlurmConfig, SlurmLauncher
+from intershot.sites.part import SiteContext
+
+_OUTAGE_NOTICE = timedelta(hours=12)
+
+
+class SfapiConfig(Account, SlurmConfig):
+    """Submit to Slurm through NERSC's Superfacility API."""
+
+    needs_ssh: ClassVar[bool] = False
+
+    kind: Literal["sfapi"] = "sfapi"  # type: ignore[assignment]
+    """The launcher's name."""
+    poll_s: Seconds = 10
+    """The time between squeue calls for a job. With Globus, its end is noticed only by them."""
+
+    def open(self, site: SiteContext) -> "SfapiLauncher":
+        return SfapiLauncher(self, site)
+
+
+class SfapiLauncher(SlurmLauncher):
+    def __init__(self, config: SfapiConfig, site: SiteContext) -> None:
+        # Only a site that uses the SDK waits for its import.
+        from connectors.sfapi.session import Session
+        from connectors.sfapi.shell import ApiShell
+
+        self._session = Session(config)
+        self.shell = ApiShell(self._session, config.command_limit_s)
+        super().__init__(config, site)
+
+    def connect(self) -> None:
+        self._session.call(lambda _: None)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def outage(self) -> str | None:
+        return self._session.outage()
+
+    def credentials_expire(self) -> datetime | None:
+        return self._session.credentials_expire()
+
+    def check(self) -> list[Finding]:
+        remedy = "List another site for the analyses that run here."
+        if outage := self.outage():
+            return [Finding("outages", False, outage, remedy)]
+        now = datetime.now(UTC)
+        coming = [
+            f"NERSC plans an outage from {start.astimezone():%Y-%m-%d %H:%M %Z}: {description}"
+            for start, end, description in self._session.planned_outages()
+            if start < now + _OUTAGE_NOTICE and (end is None or end > now)
+        ]
+        outages = Finding("outages", not coming, "; ".join(coming) or "none soon", remedy if coming else "")
+        return [outages, *super().check()]
