@@ -1,6 +1,7 @@
 """Slices one after another: a k-file in, and its files or the reason for having none out."""
 
 import contextlib
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,10 @@ def run_batch(request: Request, version: str) -> None:
             log.report("ERROR", "fit", f"The iteration broke down: {error}")
         except (IntershotError, OSError) as error:
             log.report("ERROR", "data_input", str(error))
+        except Exception as error:
+            # A fault of ours in one slice must not cost the shot its others.
+            log.report("ERROR", "fit", f"The engine failed: {error!r}")
+            traceback.print_exc()
         log.flush()
 
 
@@ -79,9 +84,8 @@ def _solve(kfile: Namelists, library: Library, log: _Log, version: str) -> dict[
         log.report("WARNING", "fit", "not converged, reached max iterations")
     failures = failed_checks(equilibrium, scalars)
     if failures:
-        log.add(
-            f"  Failed to reach fit/convergence criteria, shot {options['ishot']:7d} {options['itime']:5d}. msec."
-        )
+        stamp = f"{options['ishot']:7d} {options['itime']:5d}. msec."
+        log.add(f"  Failed to reach fit/convergence criteria, shot {stamp}")
     for number, cause in failures.items():
         log.add(f"     Failure #{number}, {cause}")
     lflag = last_flag(failures, options["ierchk"])
@@ -93,13 +97,14 @@ def _solve(kfile: Namelists, library: Library, log: _Log, version: str) -> dict[
 def _write(files: dict[str, bytes]) -> None:
     """All or none, and each whole from the moment that it has its name."""
     drafts = {Path(f".{name}.part"): Path(name) for name in files}
+    named = []
     try:
         for draft, content in zip(drafts, files.values(), strict=True):
             draft.write_bytes(content)
         for draft, path in drafts.items():
-            draft.replace(path)
+            named.append(draft.replace(path))
     except OSError:
-        for path in (*drafts, *drafts.values()):
+        for path in (*drafts, *named):
             with contextlib.suppress(OSError):
                 path.unlink()
         raise

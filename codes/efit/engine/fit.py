@@ -186,4 +186,4 @@ def _likeness(previous: Array, pressure_terms: int) -> Array:
     rows = np.zeros((len(gamma) - 1, len(previous)))
     for term, row in enumerate(rows, 1):
         row[[0, term, pressure_terms, pressure_terms + term]] = gamma[term], -gamma[0], -alpha[term], alpha[0]
-    return rows / abs(alpha[0] * gamma[1])
+    return rows / abs(float(alpha[0] * gamma[1]))

@@ -34,7 +34,7 @@ class GradShafranov:
         """From the current in each node's cell."""
         psi = np.empty(self._grid.shape)
         height, width = psi.shape
-        has_current = current_a.any(axis=1)
+        has_current = np.asarray(current_a.any(axis=1))
         below, above = int(has_current.argmax()), int(has_current[::-1].argmax())
         band = current_a[below : height - above].astype(self._floor.dtype)
         psi[0] = band.ravel() @ self._floor[below * width :][: band.size]

@@ -1,4 +1,4 @@
-"""Green functions: the flux and field that an ampere in a ring makes (Lao et al. 1985, section 2)."""
+"""Green functions: the flux and field that an ampere in a ring makes (Lao et al. 1985)."""
 
 from collections.abc import Callable
 
@@ -36,7 +36,8 @@ def field(source: Array, observer: Array) -> Array:
 
 def _elliptic(source: Array, observer: Array) -> tuple[Array, Array, Array, Array]:
     a, r, z = source[..., 0], observer[..., 0], observer[..., 1] - source[..., 1]
-    far, near = (a + r) ** 2 + z * z, np.maximum((a - r) ** 2 + z * z, _CLOSEST_M2)
+    near = np.maximum((a - r) ** 2 + z * z, _CLOSEST_M2)
+    far = near + 4 * a * r
     return far, near, ellipkm1(near / far), ellipe(1 - near / far)
 
 

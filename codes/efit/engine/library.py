@@ -1,4 +1,4 @@
-"""The `link_efit` folder: `lim.dat`, and `green/<first shot>/mhdin.dat` for each period of a machine's life."""
+"""The `link_efit` folder: `lim.dat`, and `green/<first shot>/mhdin.dat` for each period of a machine."""
 
 from pathlib import Path
 
@@ -33,12 +33,11 @@ class Library:
 
     def wall(self, shot: int, group: Group, outline_m: Array | None) -> Wall:
         model = self.model(shot, group)
-        path = self._folder(group, "input_dir", "lim.dat") if outline_m is None else None
-        key = model, shot, path if outline_m is None else outline_m.tobytes()
+        source = self._folder(group, "input_dir", "lim.dat") if outline_m is None else outline_m
+        key = model, shot, source if isinstance(source, Path) else source.tobytes()
         if key not in self._walls:
-            if outline_m is None:
-                outline_m = read_outline(self._folder(group, "input_dir", "lim.dat").read_bytes(), shot)
-            self._walls = {key: Wall(model.grid, outline_m)}
+            outline = read_outline(source.read_bytes(), shot) if isinstance(source, Path) else source
+            self._walls = {key: Wall(model.grid, outline)}
         return self._walls[key]
 
     def _folder(self, group: Group, key: str, name: str) -> Path:

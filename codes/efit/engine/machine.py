@@ -42,12 +42,11 @@ class Machine:
     f_coils: Conductors
     e_coils: Conductors
     vessel: Conductors
-    f_coil_turns: Array
     vessel_resistance_ohm: Array
     most_terms: tuple[int, int]
     """The sizes that EFIT declares for the coefficients of p′ and FF′, which lay out CALPA and CGAMA."""
     wall_sectors_m: tuple[float, ...] | None
-    """The wall is inner below the first R and outer above the second, the floor below a Z and the roof above."""
+    """Where the wall's inner and outer sectors end in R, and its floor and roof in Z."""
     limits: Group
     """The machine's own bounds for the quality checks."""
 
@@ -72,18 +71,16 @@ def read_machine(content: bytes) -> Machine:
 
     f_rings, f_circuits = count("nfcoil", 18), count("nfsum", 18)
     e_rings, vessel_rings = count("necoil", 122, "re" in parts), count("nvesel", 24, "rvs" in parts)
-    loops = count("nsilop", 44)
     sectors = tuple(array(parts, key, 1)[0] for key in ("rlin", "rlout", "zlbot", "zltop"))
     return Machine(
         description=content,
         r_range_m=(left, right),
         z_range_m=(bottom, top),
-        loops_m=np.column_stack([_column(parts, "rsi", loops), _column(parts, "zsi", loops)]),
+        loops_m=_loops(parts, count("nsilop", 44)),
         probes=_probes(parts, count("magpri", 76), int(array(mesh, "nsmp2", 1, 1)[0])),
         f_coils=_conductors(parts, "f", _turns(parts, "fc", f_circuits, f_rings)),
         e_coils=_conductors(parts, "e", _turns(parts, "ec", count("nesum", 6), e_rings)),
         vessel=_conductors(parts, "vs", np.eye(vessel_rings)),
-        f_coil_turns=array(parts, "turnfc", f_circuits),
         vessel_resistance_ohm=array(parts, "rsisvs", vessel_rings),
         most_terms=(count("nppcur", 32), count("nffcur", 32)),
         wall_sectors_m=sectors if sectors[0] > 0 else None,
@@ -114,6 +111,13 @@ def _conductors(parts: Group, suffix: str, turns: Array) -> Conductors:
     lean = np.where((tilt == 0) & (lean != 0), lean, np.pi / 2)
     sides = np.array([[width, width * np.tan(tilt)], [height / np.tan(lean), height]])
     return Conductors(np.column_stack([r, z]), sides.transpose(2, 0, 1), turns)
+
+
+def _loops(parts: Group, count: int) -> Array:
+    """Some machines declare spare loops after those that they place. These stay at R = 0."""
+    placed = min(len(as_list(parts.get("rsi"))), count)
+    places = np.column_stack([_column(parts, key, placed) for key in ("rsi", "zsi")])
+    return np.vstack([places, np.zeros((count - placed, 2))])
 
 
 def _probes(parts: Group, count: int, samples: int) -> Probes:

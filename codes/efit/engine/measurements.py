@@ -90,6 +90,8 @@ def _loops(
         return (flux, floor, weights), (reference_wb, 0, 0)
     if not 0 <= index < len(flux):
         raise InputError(f"NSLREF must name one of the {len(flux)} flux loops")
+    if (spare := np.flatnonzero((weights > 0) & (machine.loops_m[:, 0] == 0))).size:
+        raise InputError(f"FWTSI weighs loop {spare[0] + 1}, which has no place in mhdin.dat")
     flux = np.nan_to_num(flux, posinf=0, neginf=0)
     if not options["fitsiref"] and (options["iecurr"] > 0 or options["nslref"] < 0):
         flux, reference_wb = flux + reference_wb, 0

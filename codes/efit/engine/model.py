@@ -14,7 +14,7 @@ _TABLE_SOURCES = ("green.py", "machine.py", "model.py")
 
 
 class Model:
-    """Circuits are the F-coils, then the E-coils, then the vessel's segments. Sensors are loops, then probes."""
+    """Circuits are the F-coils, the E-coils and the vessel's segments. Sensors are loops, then probes."""
 
     def __init__(self, machine: Machine, width: int, height: int) -> None:
         self.machine = machine

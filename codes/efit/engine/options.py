@@ -30,39 +30,37 @@ _ARRAYS = """
     calpa xalpa cgama xgama ccoils xcoils fwtfcsum pressr rpress sigpre fwtpre
 """
 
+
+def _zero(keys: str) -> dict[str, tuple[Any, ...]]:
+    return dict.fromkeys(keys.split(), (0,))
+
+
 # For each feature that is not implemented, its keys and the values that leave it off.
 _REFUSED: dict[str, dict[str, tuple[Any, ...]]] = {
-    "MSE constraints": {
-        "fwtgam": (0,),
-        "kdomse": (0,),
-        "fwtbmsels": (0,),
-        "fwtemsels": (0,),
-        "kdomsels": (0,),
-    },
-    "lithium beam constraints": {"fwtlib": (0,)},
-    "ECE constraints": {"kfitece": (0,), "fwtece0": (0,), "fwtecebz0": (0,)},
-    "kinetic pressure constraints": {"kprfit": (0, 1), "kpressb": (0,), "kbetapr": (0,)},
-    "toroidal rotation": {"kvtor": (0,), "kcomega": (0,), "kdovt": (0,)},
-    "a radial electric field": {"keecur": (0,)},
-    "current density constraints": {"kzeroj": (0,)},
-    "targets for q, li or beta": {"nqwant": (0,), "fli": (0,), "fbetan": (0,), "fbetap": (0,)},
-    "boundary constraints": {"nbdry": (0,), "nsol": (0,), "fitzts": ("no",), "islve": (0,)},
-    "bases other than polynomials": {
-        **{"kppfnc": (0,), "kfffnc": (0,), "kedgep": (0,), "kedgef": (0,), "kautoknt": (0,), "icurrt": (2,)}
-    },
+    "MSE constraints": _zero("fwtgam kdomse fwtbmsels fwtemsels kdomsels"),
+    "lithium beam constraints": _zero("fwtlib"),
+    "ECE constraints": _zero("kfitece fwtece0 fwtecebz0"),
+    "kinetic pressure constraints": _zero("kpressb kbetapr") | {"kprfit": (0, 1)},
+    "toroidal rotation": _zero("kvtor kcomega kdovt"),
+    "a radial electric field": _zero("keecur"),
+    "current density constraints": _zero("kzeroj"),
+    "targets for q, li or beta": _zero("nqwant fli fbetan fbetap"),
+    "boundary constraints": _zero("nbdry nsol islve") | {"fitzts": ("no",)},
+    "bases other than polynomials": _zero("kppfnc kfffnc kedgep kedgef kautoknt") | {"icurrt": (2,)},
     "given profiles": {"geqdsk_ext": ("none",), "npsi_ext": (-1, 0), "fixpp": (False,), "iconvr": (1, 2)},
-    "this way to start": {"icinit": (1, 2, -12)},
-    "current outside the boundary": {"icutfp": (0,)},
-    "fitted vessel currents": {"ifitvs": (0,), "ivesel": (0, 1, 2)},
-    "the advanced divertor coil": {"iacoil": (0,)},
-    "vertical feedback or forced symmetry": {"isetfb": (0,), "symmetrize": (False,)},
-    "the old pickup compensation": {"oldccomp": (False,)},
-    "weighted edge cells": {"iweigh": (0,)},
+    "a start from an earlier result": {"icinit": (1, 2, -12)},
+    "current outside the boundary": _zero("icutfp"),
+    "fitted vessel currents": _zero("ifitvs") | {"ivesel": (0, 1, 2)},
+    "the advanced divertor coil": _zero("iacoil"),
+    "a movable limiter": _zero("xltype xltype_180"),
+    "vertical feedback or forced symmetry": _zero("isetfb symmetrize"),
+    "the old pickup compensation": _zero("oldccomp"),
+    "weighted edge cells": _zero("iweigh"),
     "inner iterations": {"nxiter": (1, -1)},
     "this way to fit the E-coils": {"iecurr": (0, 1, 2)},
     "this way to shift the plasma": {"ifitdelz": (1, 3)},
     "this preset basis": {"icprof": (0, 1, 2, 3)},
-    "this form of output": {"keqdsk": (1, 2), "iplcout": (0,), "nw_sub": (-1, 0), "nh_sub": (-1, 0)},
+    "this form of output": _zero("iplcout") | {"keqdsk": (1, 2), "nw_sub": (-1, 0), "nh_sub": (-1, 0)},
     "this way to check": {"ierchk": (0, 1, 2, 3)},
 }
 _SWITCHES = {key: (feature, off) for feature, keys in _REFUSED.items() for key, off in keys.items()}
@@ -83,11 +81,13 @@ _INERT = """
     rbound rexpan rion rmaxvs rminvs rneth rsol rteth rzeroj salpha sbeta scalepr scrape sgnemin sgneth
     sgnethi sgprmin sgtemin sgteth sgtethi sgtimin sibeam sicont sigjtr sigppb sigprebi sigrbd sigti sigtii
     sigzbd siloplim siwantq sizeroj srm store_dir table_dir tethom tionex tolbndpsi use_previous vcurfb
-    vsdamp vzeroj writepc ww2bdry wwbdry wwknt wwtens xloops xltype xltype_180 zbdry zbound zeffvs zion
+    vsdamp vzeroj writepc ww2bdry wwbdry wwknt wwtens xloops zbdry zbound zeffvs zion
     zlowimp zmaxvs zminvs zneth znose zpress zsol zteth
 """
 _KNOWN = {*DEFAULTS, *_SWITCHES, *_ARRAYS.split(), *_INERT.split()}
-_OTHER_GROUPS = "ink ins in_msels inece iner inlibim invt profile_ext".split()
+_OTHER_GROUPS = ("ink", "ins", "in_msels", "inece", "iner", "inlibim", "invt", "profile_ext")
+# A dead diagnostic that the fit does not use should not cost the slice.
+_MAY_BE_NAN = ("dflux", "sigdlc", "vloop", "pnbeam")
 
 
 def main_group(kfile: Namelists) -> Group:
@@ -99,19 +99,22 @@ def read_options(kfile: Namelists) -> Options:
     group = main_group(kfile)
     if unknown := sorted({key.partition("(")[0] for key in group} - _KNOWN):
         raise InputError(f"Invalid line in namelist: EFIT has no {', '.join(unknown).upper()}")
-    options = DEFAULTS | {key: number(key, group[key]) for key in DEFAULTS.keys() & group.keys()}
+    options = DEFAULTS | {key: _number(key, group[key]) for key in DEFAULTS.keys() & group.keys()}
     _refuse_unimplemented([group, *(kfile.get(name, {}) for name in _OTHER_GROUPS)], options)
-    return options
+    time_ms, extra_us = divmod(options["itime"] * 1000 + options["itimeu"], 1000)
+    # EFIT moves a slice in the last 10 µs of a millisecond to the next one, and names its files so.
+    is_late = extra_us >= 990
+    return options | {"itime": time_ms + is_late, "itimeu": 0 if is_late else extra_us}
 
 
-def number(key: str, value: Any) -> float:
+def _number(key: str, value: Any) -> float:
     kinds = {
         bool: ((bool,), "T or F"),
         int: ((int,), "a whole number"),
         float: ((int, float), "a finite number"),
     }
     types, wanted = kinds[type(DEFAULTS[key])]
-    if type(value) not in types or not math.isfinite(value):
+    if type(value) not in types or not (math.isfinite(value) or key in _MAY_BE_NAN):
         raise InputError(f"{key.upper()} must be {wanted}, not {str(value)[:40]}")
     result: float = value
     return result
@@ -128,13 +131,15 @@ def _refuse_unimplemented(groups: list[Group], options: Options) -> None:
         asked["kprfit"] = _SWITCHES["kprfit"][0]
     if as_list(groups[0].get("vcurfb"))[0]:
         asked["vcurfb"] = _SWITCHES["isetfb"][0]
+    if options["ifcurr"] > 0 and "brsptu" in groups[0]:
+        asked["brsptu"] = "coil currents fixed in amperes a turn"
     if asked:
         named = "; ".join(f"{feature} ({key.upper()})" for key, feature in asked.items())
         raise InputError(f"This engine fits magnetics only, and does not implement {named}")
 
 
 def _sets_edge_pressure_only(group: Group, options: Options) -> bool:
-    """One pressure at a given flux fixes p's constant of integration, and leaves the currents to the magnetics."""
+    """One pressure at a given flux only fixes p's constant of integration."""
     place, sigma, scale = (as_list(group.get(key))[0] or 0 for key in ("rpress", "sigpre", "scalepr"))
     numbers = all(isinstance(value, int | float) for value in (place, sigma, scale))
     return options["npress"] == 1 and numbers and -1 <= place <= 0 < sigma and scale <= 0

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from codes.efit.engine.quantities import Quantities
 from codes.efit.engine.reconstruct import Equilibrium
-from codes.efit.formats.afile import AFile, write_afile
+from codes.efit.formats.afile import ARRAYS, AFile, write_afile
 from codes.efit.formats.gfile import GFile, write_gfile
 from codes.efit.formats.kfile import file_name
 from codes.efit.formats.mfile import write_mfile
@@ -22,6 +22,8 @@ _M_NAMES = {
     "current": "plasma sigpasma fwtpasma cpasma chipasma",
     "diamagnetic": "diamag sigdia fwtdia cdflux chidflux",
 }
+# There are no density chords to report, but some readers count on EFIT's usual three and two.
+_NO_CHORDS = {name: np.full(3 if name[-1] == "v" else 2, np.nan) for name in ARRAYS[:4]}
 _SINGLE = ("reference", "current", "diamagnetic")
 
 
@@ -33,7 +35,8 @@ def slice_files(
     files = {"a": write_afile(_afile(equilibrium, quantities, lflag, version))}
     if options["keqdsk"] == 1:
         files["g"] = write_gfile(_gfile(equilibrium, quantities, version))
-    if int(options["iout"]) & 4:
+    # IOUT's bit 2 asks for all slices in one m-file, which could not be collected until the batch had ended.
+    if int(options["iout"]) & (2 | 4):
         files["m"] = write_mfile(_mfile(equilibrium, quantities))
     stamp = int(options["ishot"]), int(options["itime"]), int(options["itimeu"])
     return {file_name(prefix, *stamp): content for prefix, content in files.items()}
@@ -51,7 +54,7 @@ def _afile(equilibrium: Equilibrium, quantities: Quantities, lflag: int, version
         shot=int(options["ishot"]),
         time_ms=_time_ms(equilibrium),
         scalars=quantities.scalars,
-        arrays=arrays | {"eccurt": data["e_coils"]},
+        arrays=arrays | _NO_CHORDS | {"eccurt": data["e_coils"]},
         limloc=quantities.limloc,
         jflag=int(not lflag),
         lflag=lflag,
@@ -111,5 +114,6 @@ def _mfile(equilibrium: Equilibrium, quantities: Quantities) -> dict[str, ArrayL
         "cchisq": chi_squares,
         "cerror": errors,
         "czmaxi": heights_m * 100,
-        "cdelz": shifts_m * 100,
+        # Unlike the other histories this is in m, and lists each shift beside the step before it.
+        "cdelz": np.append(shifts_m[1:], shifts_m[-1:]),
     }

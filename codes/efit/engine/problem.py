@@ -1,5 +1,6 @@
 """One slice as the engine is asked to solve it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,17 +70,15 @@ def pose(kfile: Namelists, library: Library) -> Problem:
 
 def _check_ranges(options: Options) -> None:
     needs = {
-        "ISHOT must be given, and not be negative": options["ishot"] >= 0,
-        "ITIMEU must be from 0 to 999": 0 <= options["itimeu"] < 1000,
+        "ISHOT must be given, from 0 to 2147483647": 0 <= options["ishot"] < 2**31,
         f"MXITER must be from 1 to {MOST_ITERATIONS} in size": 0 < abs(options["mxiter"]) <= MOST_ITERATIONS,
         f"LIMITR must be at most {MOST_POINTS}": options["limitr"] <= MOST_POINTS,
         "KCCOILS must be from 0 to 100": 0 <= options["kccoils"] <= 100,
         "FWTQA needs a QVFIT above 0": options["fwtqa"] <= 0 or options["qvfit"] > 0,
-        "IOUT asks for one m-file for all slices, which this engine does not implement: add 4, not 2": (
-            not int(options["iout"]) & 2
-        ),
+        "FWTDLC needs a finite DFLUX and SIGDLC": options["fwtdlc"] <= 0
+        or math.isfinite(options["dflux"] + options["sigdlc"]),
     }
-    for key in ("rcentr", "relax", "aelip", "eelip", "betap0", "rzero"):
+    for key in ("rcentr", "relax", "aelip", "eelip", "betap0", "rzero", "enp"):
         needs[f"{key.upper()} must be above 0"] = options[key] > 0
     if broken := [need for need, is_met in needs.items() if not is_met]:
         raise InputError("; ".join(broken))

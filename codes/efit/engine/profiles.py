@@ -1,4 +1,4 @@
-"""p′ and FF′ as polynomials in normalised flux (Lao et al. 1985, section 3)."""
+"""p′ and FF′ as polynomials in normalised flux (Lao et al. 1985)."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ def with_preset(options: Options) -> Options:
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """The terms of p′, then those of FF′/μ₀. A cell's current is Σ cᵢ bᵢ(ψₙ) R over the first, and / R over the rest."""
+    """The terms of p′, then those of FF′/μ₀, in the current density j = R p′ + FF′ / (μ₀ R)."""
 
     polynomials: Array
     """Indexed `[term, power]`."""

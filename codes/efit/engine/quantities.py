@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codes.efit.engine.toroidal_field import axis_elongation, inverse_axis_q, poloidal_current_tm
 from codes.efit.engine.grid import MU0, Array, profile_weights
 from codes.efit.engine.reconstruct import Equilibrium
 from codes.efit.engine.shape import describe_shape
 from codes.efit.engine.surfaces import Surfaces, midpoints, trace
 from codes.efit.engine.topology import Plasma
+from codes.efit.engine.toroidal_field import axis_elongation, inverse_axis_q, poloidal_current_tm
 
 _PROFILES = ("fpol", "pres", "ffprim", "pprime", "qpsi", "rhovn")
 # What is zero without a plasma.
 _PLASMA_SCALARS = """
     rcntr zcntr aminor elong utri ltri volume area qstar betat betap li li3 gapin gapout gaptop gapbot q95 qm
     qmin wmhd error rseps1 zseps1 rseps2 zseps2 rm zm psim sibdry cdflux
-""".split()
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ def measure(equilibrium: Equilibrium) -> Quantities:
     }
     if plasma is None:
         profiles = dict.fromkeys(_PROFILES, np.zeros(levels))
-        return Quantities(scalars | dict.fromkeys(_PLASMA_SCALARS, 0.0), profiles, np.empty((0, 2)), "VAC")
+        scalars |= dict.fromkeys(_PLASMA_SCALARS.split(), 0.0)
+        return Quantities(scalars, profiles, np.empty((0, 2)), "VAC")
 
     surfaces = trace(plasma, levels)
     profiles, toroidal_flux_wb = _profiles(equilibrium, plasma, surfaces)
@@ -121,7 +122,7 @@ def _energies(
 
 
 def _boundary_moments(surfaces: Surfaces, scalars: dict[str, float]) -> dict[str, float]:
-    """The current's centroid and Shafranov's integrals (Lao et al. 1985, section 2), from the field on the boundary."""
+    """The current's centroid and Shafranov's integrals, from the field on the boundary (Lao et al. 1985)."""
     (r, z), (step_r, step_z) = midpoints(surfaces.boundary_m).T, np.diff(surfaces.boundary_m, axis=0).T
     field, lengths = midpoints(surfaces.boundary_field_t), np.hypot(step_r, step_z)
     share = field * lengths / (MU0 * abs(scalars["ipmhd"]))

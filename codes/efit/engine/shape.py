@@ -37,6 +37,9 @@ def describe_shape(problem: Problem, plasma: Plasma, boundary_m: Array) -> tuple
     if not plasma.is_diverted:
         return shape, _touched_sector(plasma, gaps, shape["elong"])
 
+    for letter, null in (("d", lower), ("u", upper)):
+        for side, (strike_r, strike_z) in (_strike_points(problem, plasma, null) if null else {}).items():
+            shape |= {f"rvs{side}{letter}": strike_r * 100, f"zvs{side}{letter}": strike_z * 100}
     is_upper = plasma.contact_m[1] > plasma.axis.z
     if lower and upper:
         midplane = Points(problem.model.grid, np.array([outer / 100]), np.array([centre_z / 100]))
@@ -49,7 +52,7 @@ def describe_shape(problem: Problem, plasma: Plasma, boundary_m: Array) -> tuple
 
 
 def _extreme(along: Array, across: Array, side: int, corners: Array) -> tuple[float, float]:
-    """A closed curve's farthest point to one side: a corner, or the top of a parabola through three points."""
+    """A closed curve's farthest point to one side: a corner, or the top of a parabola through three."""
     index = int((side * along).argmax())
     x, y = (values.take([index - 1, index, index + 1], mode="wrap").tolist() for values in (across, along))
     if (np.abs(corners - [y[1], x[1]]).sum(axis=1) < 0.1).any() or (x[0] - x[1]) * (x[2] - x[1]) >= 0:
@@ -83,7 +86,7 @@ def _touched_sector(plasma: Plasma, gaps: dict[str, float], elongation: float) -
 def _x_points(problem: Problem, plasma: Plasma) -> tuple[Null | None, Null | None]:
     """The innermost below and above the axis. Only a limited plasma's may lie outside the wall."""
     wall, axis = problem.wall, plasma.axis
-    saddles = find_saddles(plasma.flux, wall.inside if plasma.is_diverted else np.ones_like(wall.inside))
+    saddles = find_saddles(plasma.flux, wall.inside, anywhere=not plasma.is_diverted)
     places = np.array([saddle[:3] for saddle in saddles]).reshape(-1, 3)
     counts = in_sight(plasma.flux, axis, places)
     if plasma.is_diverted:
@@ -91,3 +94,20 @@ def _x_points(problem: Problem, plasma: Plasma) -> tuple[Null | None, Null | Non
     ranked = sorted((s for s, wanted in zip(saddles, counts, strict=True) if wanted), key=lambda s: -s.psi)
     lower, upper = (next((s for s in ranked if (s.z - axis.z) * side > 0), None) for side in (-1, 1))
     return lower, upper
+
+
+def _strike_points(problem: Problem, plasma: Plasma, null: Null) -> dict[str, Array]:
+    """Where the inner (i) and outer (o) legs of an X-point's separatrix meet the wall."""
+    wall = problem.wall
+    above = wall.points.values(plasma.flux) - null.psi
+    before = np.flatnonzero((above > 0) != (np.roll(above, -1) > 0))
+    after, places = (before + 1) % len(above), np.column_stack([wall.r, wall.z])
+    part = above[before] / (above[before] - above[after])
+    legs = places[before] + part[:, None] * (places[after] - places[before]) - null[:2]
+    # The flux rises fastest along one line through the X-point, which runs between the legs.
+    angle = np.arctan2(2 * null.d_rz, null.d_rr - null.d_zz) / 2
+    upward = np.array([np.cos(angle), np.sin(angle)]) * (1 if angle > 0 else -1)
+    is_beyond = (legs @ upward) * (upward @ np.subtract(null[:2], plasma.axis[:2])) > 0
+    is_outer = legs @ [upward[1], -upward[0]] > 0
+    sides = {"i": legs[is_beyond & ~is_outer], "o": legs[is_beyond & is_outer]}
+    return {side: ends[np.hypot(*ends.T).argmin()] + null[:2] for side, ends in sides.items() if len(ends)}

@@ -82,7 +82,7 @@ def midpoints(values: Array) -> Array:
 
 
 def _rays(plasma: Plasma) -> tuple[Array, Array, Array]:
-    """Directions, the first through the contact and one through each corner, and the angle that each stands for."""
+    """Directions, the first through the contact and one through each corner, and each one's angle."""
     axis, grid = plasma.axis, plasma.flux.grid
     half_width, half_height = (np.ptp(nodes.take(plasma.nodes)) / 2 for nodes in (grid.node_r, grid.node_z))
     stretch = (half_height + grid.dz) / (half_width + grid.dr)
@@ -104,10 +104,8 @@ def _edge_distances(plasma: Plasma, ray_r: Array, ray_z: Array) -> Array:
     """How many times its own length each ray must go to meet the boundary."""
     axis, grid = plasma.axis, plasma.flux.grid
     known = np.array([plasma.contact_m, *(corner[:2] for corner in plasma.corners)]) - axis[:2]
-    r, z = (
-        np.append(grid.node_r.take(plasma.nodes) - axis.r, known[:, 0]),
-        np.append(grid.node_z.take(plasma.nodes) - axis.z, known[:, 1]),
-    )
+    r = np.append(grid.node_r.take(plasma.nodes) - axis.r, known[:, 0])
+    z = np.append(grid.node_z.take(plasma.nodes) - axis.z, known[:, 1])
     # A ray ends at a box around the plasma or level with an X-point, beyond which the flux rises again.
     nearness = [ray_r / (r.max() + 2 * grid.dr), ray_r / (r.min() - 2 * grid.dr)]
     nearness += [ray_z / (z.max() + 2 * grid.dz), ray_z / (z.min() - 2 * grid.dz)]
@@ -119,10 +117,9 @@ def _edge_distances(plasma: Plasma, ray_r: Array, ray_z: Array) -> Array:
     outside[:, -1] = True
     high = search[np.arange(RAYS), outside.argmax(axis=1)]
     low = high - search[:, 0]
-    low[0] = high[0] = known[0, 0] * ray_r[0] + known[0, 1] * ray_z[0]
-    low[0] = high[0] = high[0] / (ray_r[0] ** 2 + ray_z[0] ** 2)
+    low[0] = high[0] = np.hypot(*known[0]) / np.hypot(ray_r[0], ray_z[0])
 
-    reach = (low + high) / 2
+    reach: Array = (low + high) / 2
     for _ in range(_NEWTON_STEPS):
         psi, d_r, d_z = Points(grid, axis.r + ray_r * reach, axis.z + ray_z * reach).values_and_slopes(
             plasma.flux

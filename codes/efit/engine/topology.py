@@ -79,8 +79,8 @@ def find_plasma(grid: Grid, wall: Wall, psi: Array, guess_m: tuple[float, float]
     return Plasma(flux, axis, edge_psi, (r, z), is_diverted, corners, nodes, psi_n)
 
 
-def find_saddles(flux: Spline, region: Mask) -> list[Null]:
-    """The X-points in or beside a region: a node is near one if the flux rises and falls twice around it."""
+def find_saddles(flux: Spline, inside: Mask, anywhere: bool = False) -> list[Null]:
+    """The X-points in or beside the wall: a node is near one if the flux rises and falls twice around it."""
     grid, width = flux.grid, flux.grid.shape[1]
     psi = flux.values.ravel()
     start, stop = width + 1, psi.size - width - 1
@@ -88,12 +88,12 @@ def find_saddles(flux: Spline, region: Mask) -> list[Null]:
     ring = (1, width + 1, width, -1, -width - 1, -width)
     higher = np.array([psi[start + step : stop + step] > psi[start:stop] for step in (*ring, 1)])
     nodes = np.flatnonzero((higher[1:] != higher[:-1]).sum(axis=0, dtype=np.int8) > 2) + start
-    has_many_summits = np.count_nonzero(region.ravel()[start:stop] & ~higher.any(axis=0)) > 1
+    has_many_summits = np.count_nonzero(inside.ravel()[start:stop] & ~higher.any(axis=0)) > 1
     saddles: list[Null] = []
     for node in nodes.tolist():
         row, column = divmod(node, width)
         around = slice(max(row - 2, 1), row + 3), slice(max(column - 2, 1), column + 3)
-        if not (0 < column < width - 1 and region[around].any()):
+        if not (0 < column < width - 1 and (anywhere or inside[around].any())):
             continue
         null = flux.null_near(float(grid.r[column]), float(grid.z[row]))
         if not (null and null.is_saddle) or any(math.dist(null[:2], seen[:2]) < 1e-3 for seen in saddles):
@@ -103,14 +103,14 @@ def find_saddles(flux: Spline, region: Mask) -> list[Null]:
             lobes = flux.values >= null.psi
             lobes[around] = True
             lobes[[0, -1]] = lobes[:, [0, -1]] = False
-            if region.take(_connected(lobes, node)).all():
+            if inside.take(_connected(lobes, node)).all():
                 continue
         saddles.append(null)
     return saddles
 
 
 def in_sight(flux: Spline, axis: Null, points: Array) -> Mask:
-    """Whether the flux stays above its value at each point, a row of R, Z and ψ, all the way from the axis."""
+    """For each row of R, Z and ψ, whether the flux stays above that ψ all the way from the axis."""
     r = axis.r + (points[:, :1] - axis.r) * _ALONG_SIGHT_LINE
     z = axis.z + (points[:, 1:2] - axis.z) * _ALONG_SIGHT_LINE
     clear: Mask = flux(r, z).min(axis=1) >= points[:, 2]

@@ -39,7 +39,8 @@ class Wall:
     def __init__(self, grid: Grid, outline_m: Array) -> None:
         if not (3 <= len(outline_m) <= MOST_POINTS and np.isfinite(outline_m).all()):
             raise InputError(f"The limiter must have from 3 to {MOST_POINTS} points, all finite")
-        self.outline_m = outline_m
+        is_closed = (outline_m[0] == outline_m[-1]).all()
+        self.outline_m = outline_m if is_closed else np.vstack([outline_m, outline_m[:1]])
         corners = outline_m[(outline_m != np.roll(outline_m, -1, axis=0)).any(axis=1)]
         self.corners_m = np.vstack([corners, corners[:1]])
         """A closed polygon with no side of zero length."""
