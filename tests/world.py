@@ -10,6 +10,7 @@ from connectors.mdsplus.connection import Connection, Query
 from connectors.signals import Signal, TreeModel
 from intershot.dispatcher.loops import decide
 from intershot.local.process import free_port
+from intershot.local.slurm import LocalSlurm
 from intershot.local.sshd import LocalSshd
 from intershot.result_trees import create_result_trees
 from intershot.simulator.control import ControlSystem
@@ -17,6 +18,7 @@ from intershot.simulator.mdsplus.server import LocalMdsplus
 from intershot.stages.release import release
 from intershot.stages.tasks import perform
 from tests.ledgers import hear, run_of, started
+from tests.needs import lacking
 
 
 def current(*amperes):
@@ -74,6 +76,14 @@ class World:
 def site_sshd(tmp_path_factory):
     with LocalSshd(tmp_path_factory.mktemp("sshd"), free_port()) as sshd:
         yield sshd
+
+
+@pytest.fixture(scope="session")
+def site_slurm(tmp_path_factory):
+    if not LocalSlurm.available():
+        lacking("Slurm")
+    with LocalSlurm(tmp_path_factory.mktemp("slurm"), nodes=2) as slurm:
+        yield slurm
 
 
 @pytest.fixture

@@ -110,6 +110,13 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
+def bury_orphans() -> None:
+    """Those that we adopted stay zombies until we ask how they ended."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def kill_descendants() -> None:
     while descendants := psutil.Process().children(recursive=True):
         _kill(descendants)

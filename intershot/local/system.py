@@ -17,7 +17,7 @@ from intershot.files import sole_use
 from intershot.ledger.database import login, open_ledger
 from intershot.local.airflow import LocalAirflow, database_name
 from intershot.local.postgres import LocalPostgres
-from intershot.local.process import Service, is_listening, stop_together
+from intershot.local.process import Service, bury_orphans, is_listening, stop_together
 from intershot.local.web import LocalWeb
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,7 @@ class System:
 
     def restart_dead(self) -> None:
         """Call it every so often, from the thread that entered."""
+        bury_orphans()
         for service in self.services:
             if not service.alive and time.monotonic() > self._restarted_at + _RESTART_EVERY_S:
                 log.warning("%s has died (see %s); starting it again", service.name, service.log)
