@@ -26,14 +26,9 @@ class Completed:
         cause = f"{doing} failed: {self.stderr or f'exit status {self.exit_status}'}"
         if re.search("Permission denied|Read-only file system|Not a directory", cause):
             raise NeedsPersonError(cause, "Give the site a folder that its account can write to.")
-        raise full_disk(cause) or TransientError(cause)
-
-
-def full_disk(cause: str) -> NeedsPersonError | None:
-    """The error for a failure whose text tells of a full disk."""
-    if re.search("No space left on device|quota exceeded", cause, re.I):
-        return NeedsPersonError(cause, "Free space or quota under the site's folder.")
-    return None
+        if re.search("No space left on device|quota exceeded", cause, re.I):
+            raise NeedsPersonError(cause, "Free space or quota under the site's folder.")
+        raise TransientError(cause)
 
 
 def exports(environment: Mapping[str, str]) -> str:
@@ -45,4 +40,4 @@ def exports(environment: Mapping[str, str]) -> str:
 
 class Shell(Protocol):
     def run(self, script: str, stdin: bytes = b"") -> Completed:
-        """Run `script`, which must be safe to repeat: it is sent again if the connection dies under it."""
+        """Run `script`, which must be safe to repeat: it may be sent again if the connection has died."""

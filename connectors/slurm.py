@@ -115,6 +115,10 @@ def seconds(duration: str) -> int:
     return ((days * 24 + hours) * 60 + minutes) * 60 + rest
 
 
+class RefusedError(NeedsPersonError):
+    """Slurm will not take this request as it stands."""
+
+
 def refusal(exit_status: int, complaint: str) -> IntershotError | None:
     """The error for an sbatch that surely submitted nothing, or None if it may have."""
     lost_reply = (
@@ -124,7 +128,7 @@ def refusal(exit_status: int, complaint: str) -> IntershotError | None:
         return None
     if re.search(r"unable to contact|temporarily|try again|submit limit|standby", complaint, re.I):
         return TransientError(f"Slurm cannot take a job now: {complaint}")
-    return NeedsPersonError(f"Slurm refused the job: {complaint}", "Correct the site's launcher table.")
+    return RefusedError(f"Slurm refused the job: {complaint}", "Correct the site's launcher table.")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Connection:
         transport = paramiko.Transport(wire, default_window_size=_WINDOW_BYTES)
         self._transports.append(transport)
         transport.banner_timeout = transport.handshake_timeout = self._login.timeout_s
-        transport.auth_timeout = None  # Its expiry would look like a refusal.
+        transport.auth_timeout = 2 * self._login.timeout_s  # After our deadline, or it looks like a refusal.
         options = transport.get_security_options()
         options.key_types = known.preferring_known(tuple(options.key_types))
         options.ciphers = sorted(options.ciphers, key=lambda cipher: cipher != _FASTEST_CIPHER)

@@ -6,6 +6,7 @@ from pathlib import Path
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import SSHCertificate, load_ssh_public_identity
+from paramiko.pkey import UnknownKeyType
 
 from connectors.errors import NeedsPersonError
 from connectors.ssh.login import Host
@@ -16,7 +17,7 @@ _FOREVER = 2**37  # OpenSSH's own "forever", 2**64 - 1, is beyond datetime.
 def load_key(host: Host) -> paramiko.PKey:
     password = host.passphrase.read().encode() if host.passphrase else None
     try:
-        key = paramiko.PKey.from_path(host.key, password)
+        key = paramiko.PKey.from_path(host.key, password)  # type: ignore[arg-type]  # It needs bytes.
         if host.certificate:
             key.load_certificate(host.certificate.read_text())
     except (
@@ -25,7 +26,7 @@ def load_key(host: Host) -> paramiko.PKey:
         TypeError,
         UnsupportedAlgorithm,
         paramiko.SSHException,
-        paramiko.UnknownKeyType,
+        UnknownKeyType,
     ) as error:
         raise NeedsPersonError(
             f"The SSH key {host.key} cannot be used: {error}",

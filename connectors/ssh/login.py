@@ -25,7 +25,7 @@ class Host(Config):
 class Login(Host):
     """How to log in to a site."""
 
-    known_hosts: LocalPath = Field(default="~/.ssh/known_hosts", validate_default=True)  # type: ignore[assignment]
+    known_hosts: LocalPath = Field(default="~/.ssh/known_hosts", validate_default=True)
     """The file of trusted host keys, in OpenSSH's format. A host that it does not list is refused."""
     jump: Host | None = None
     """A gateway to go through."""

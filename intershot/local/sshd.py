@@ -14,7 +14,13 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from intershot.local.process import Service, is_listening
 from intershot.local.programs import cache_folder, from_conda_forge, installed
 
+_OWN_USER = "intershot"
 _NOBODY = 65534
+_AS_NOBODY = (  # With root's access to files, as ours may lie under /root.
+    f"setpriv --reuid={_NOBODY} --regid={_NOBODY} --clear-groups --pdeathsig=keep "
+    "--inh-caps=+dac_override --ambient-caps=+dac_override --securebits=+no_setuid_fixup"
+)
+_IN_NAMESPACE = "unshare --mount --propagation=slave"
 
 # Run in a mount namespace: covers the parent of the folder $1 with a copy made of mounts, which has $1 too.
 _WITH_FOLDER = """
@@ -36,9 +42,9 @@ exec "$@"
 
 
 class LocalSshd:
-    """It runs once made. `settings` are further lines of sshd_config, and `shell` is the login shell."""
+    """It runs once made. `settings` are further lines of sshd_config."""
 
-    def __init__(self, home: Path, port: int, *, settings: str = "", shell: Path | None = None) -> None:
+    def __init__(self, home: Path, port: int, *, settings: str = "") -> None:
         self.folder = home.resolve() / "sshd"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / "home").mkdir(exist_ok=True)
@@ -51,7 +57,7 @@ class LocalSshd:
         # From 9.8 on, sshd shuts out an address after a few probes or failed logins.
         if "PerSourcePenalties" not in _complaint([*command, "-oPerSourcePenalties=no"]):
             command.append("-oPerSourcePenalties=no")
-        user, wrapper = self._account(command, shell)
+        user, wrapper = self._account(command)
         self.login: dict[str, Any] = {
             "host": "127.0.0.1",
             "port": port,
@@ -88,52 +94,27 @@ class LocalSshd:
             LogLevel ERROR
         """
 
-    def _account(self, command: list[str], shell: Path | None) -> tuple[str, list[str]]:
+    def _account(self, command: list[str]) -> tuple[str, list[str]]:
         """The name to log in with, and what to run sshd under so that it finds what it insists on."""
-        uid, gid, wrapper = os.geteuid(), os.getegid(), []
-        user = _usable_account()
-        complaint = _complaint(command)
-        if user is None or shell or "Privilege separation user" in complaint:
-            user = None
-            complaint = _complaint([*self._own_accounts(uid, gid, shell), *command])
+        user, accounts, wrapper = _usable_account(), [], []
+        if user is None or "Privilege separation user" in _complaint(command):
+            user, accounts = _OWN_USER, self._own_accounts(os.geteuid(), os.getegid())
+        complaint = _complaint([*accounts, *command])
         if missing := re.search(r"Missing privilege separation directory: (\S+)", complaint):
-            if _can_mount():
-                (copy := self.folder / "mount").mkdir(exist_ok=True)
-                wrapper = [
-                    "unshare",
-                    "--mount",
-                    "--propagation=slave",
-                    "sh",
-                    "-c",
-                    _WITH_FOLDER,
-                    "sh",
-                    missing[1],
-                    str(copy),
-                ]
-            else:  # As in a container. Only root's sshd needs it, so be another user with root's access.
-                user, uid, gid = None, _NOBODY, _NOBODY
-                wrapper = [
-                    "setpriv",
-                    f"--reuid={uid}",
-                    f"--regid={gid}",
-                    "--clear-groups",
-                    "--pdeathsig=keep",
-                ]
-                wrapper += [
-                    "--inh-caps=+dac_override",
-                    "--ambient-caps=+dac_override",
-                    "--securebits=+no_setuid_fixup",
-                ]
-        return (user, wrapper) if user else ("intershot", [*wrapper, *self._own_accounts(uid, gid, shell)])
+            if not _can_mount():  # As in a container. Only root's sshd needs that folder.
+                return _OWN_USER, [*_AS_NOBODY.split(), *self._own_accounts(_NOBODY, _NOBODY)]
+            (copy := self.folder / "mount").mkdir(exist_ok=True)
+            wrapper = [*_IN_NAMESPACE.split(), "sh", "-c", _WITH_FOLDER, "sh", missing[1], str(copy)]
+        return user, [*wrapper, *accounts]
 
-    def _own_accounts(self, uid: int, gid: int, shell: Path | None) -> list[str]:
+    def _own_accounts(self, uid: int, gid: int) -> list[str]:
         """Have nss_wrapper show sshd, and no other process, a list of accounts of our own."""
         prefix = from_conda_forge("nss_wrapper", "nss_wrapper", cache_folder()).parents[1]
         (self.folder / "passwd").write_text(
-            f"intershot:*:{uid}:{gid}::{self.folder}/home:{shell or '/bin/sh'}\n"
+            f"{_OWN_USER}:*:{uid}:{gid}::{self.folder}/home:/bin/sh\n"
             f"sshd:*:{_NOBODY - 1}:{_NOBODY - 1}::/:/bin/false\n"
         )
-        (self.folder / "group").write_text(f"intershot:*:{gid}:\n")
+        (self.folder / "group").write_text(f"{_OWN_USER}:*:{gid}:\n")
         return [
             "env",
             f"LD_PRELOAD={prefix}/lib/libnss_wrapper.so",

@@ -83,7 +83,7 @@ on_entry() {
         fi
         note "$@"
         ;;
-    stopped) once=yes stopped="$*" ;;
+    stopped) once=yes stopped=${stopped:-$*} ;;
     esac
 }
 

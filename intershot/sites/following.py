@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from connectors.errors import IntershotError, TransientError
-from connectors.shell import full_disk
 from intershot.sites import stream
 from intershot.sites.job import Job, JobLostError, News, PieceEnded, Queued, Running
 from intershot.sites.launcher import Launcher, Status
@@ -126,12 +125,18 @@ class Following:
             if self._abandoned.is_set() or (self._over.is_set() and not (last or item)):
                 return
 
-    def _loss(self) -> IntershotError:
-        causes = [self._reader.stopped]
+    def _launchers_cause(self) -> str:
+        """A job that says that it has stopped is a moment ahead of its launcher, which knows why."""
         with suppress(IntershotError):
-            status = self._status if self._status.state == "ended" else self._launcher.status(self._folder)
-            if status.state == "ended":
-                causes.append(status.reason)
+            for wait_s in (0, 1, 2):
+                if self._status.state != "ended":
+                    time.sleep(wait_s)
+                    self._status = self._launcher.status(self._folder)
+        return self._status.reason if self._status.state == "ended" else ""
+
+    def _loss(self) -> JobLostError:
+        self._over.set()
+        causes = [self._reader.stopped, self._launchers_cause()]
         message = (
             f"The job {self._job.name} ended with {len(self._reader.unended)} of its {len(self._job.pieces)} "
             f"pieces unfinished: {'; '.join(filter(None, causes))}"
@@ -140,4 +145,4 @@ class Following:
             lines = deque(iter(lambda: log.readline(500), b""), maxlen=10) if log else ()
             if tail := b"".join(lines).decode(errors="replace").strip():
                 message += f". The end of its log:\n{tail}"
-        return full_disk(message) or JobLostError(message)
+        return JobLostError(message)

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2317
 # Runs a job's pieces side by side, and keeps a journal of them for the follower.
 # bundle.py puts before this: $pieces, $slots, a function piece_N for each piece, and pack.
 
@@ -13,6 +13,8 @@ run_piece() {
     ended_at=$(date +%s.%N)
     # A signal may be meant for the whole job, as at a time limit. Then this shell is next, and the piece is lost.
     [ $status -le 128 ] || sleep 1
+    # An engine may end well although its files were cut short.
+    echo > "$log.probe" || { record stopped "nothing more can be written, as on a full disk"; exit; }
     if [ $(($(wc -c < "$log"))) -gt "$max_log_bytes" ]; then
         tail -c "$max_log_bytes" "$log" > "$log.end" && mv "$log.end" "$log"
     fi

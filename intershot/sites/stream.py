@@ -76,6 +76,8 @@ class Reader:
     def read(self, stream: IO[bytes]) -> Iterator[Delivered | PieceEnded | None]:
         """Give the news, and None for each sign of life, until the pieces or the stream have ended."""
         while self.unended and (block := stream.read(tarfile.BLOCKSIZE)):
+            if len(block) < tarfile.BLOCKSIZE:
+                raise TransientError("The job's output was cut off")
             if block.startswith(b"#files "):
                 yield from self._files(stream)
             elif any(block):

@@ -112,7 +112,7 @@ class DirectLauncher(Launcher):
             case ["cancelled"]:
                 return Status("ended", "it was cancelled")
             case ["ended"]:
-                return Status("ended", "its processes are gone, as after a kill or a reboot")
+                return Status("ended", "its processes are gone")
             case ["elsewhere", host]:
                 return Status("unknown", f"it was started on {host}, and this login went to another host")
         return Status("unknown", "it has not been launched")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from connectors import slurm
+from connectors.errors import PermanentError
 from intershot.sites.job import JobCancelledError, Pilot
 from intershot.sites.launchers import batch, once
 from intershot.sites.place import LOG, PILOTS, RunFolder
@@ -88,10 +89,12 @@ class Pilots:
             beat_s=_BEAT_S,
         )
         self._batch.run(f"mkdir -p {folder.quoted}").checked("Making the pilot's folder")
-        with suppress(JobCancelledError):
-            self._batch.submit(
-                folder, allocation.batch_script(name, f"{folder.path}/{LOG}", slots, body, wall_time_s)
-            )
+        script = allocation.batch_script(name, f"{folder.path}/{LOG}", slots, body, wall_time_s)
+        try:
+            with suppress(JobCancelledError):
+                self._batch.submit(folder, script)
+        except slurm.RefusedError as error:  # The site is not sick for that: batch jobs may be welcome.
+            raise PermanentError(f"There can be no pilot. {error}") from error
 
     def look(self, name: str, wall_time_s: int) -> Pilot:
         folder = RunFolder(self._root, name)
