@@ -132,15 +132,14 @@ class Connection:
         A failed open would otherwise leave the last pulse open to the calls after it. Each call must be
         safe to repeat.
         """
-        answers: list[Answer] = []
         with self._lock:
             channel = self._live_channel()
-            for batch in batches.split([_CLOSE_ALL, *calls, _CLOSE_ALL]):
-                together = batches.get_many(channel, batch) if self._has_get_many and batch[1:] else None
-                if together is None and batch[1:]:
-                    self._has_get_many = False
-                answers += together or [channel.ask(call) for call in batch]
-        return answers[1:-1]
+            try:
+                split = batches.split([_CLOSE_ALL, *calls, _CLOSE_ALL])
+                return [answer for batch in split for answer in self._run_batch(channel, batch)][1:-1]
+            except BaseException:
+                self.close()  # A tree may be half edited, and could then not be closed.
+                raise
 
     def in_pulse(self, tree: str, pulse: int, calls: Sequence[Call], write: bool = False) -> list[Answer]:
         opened, answers = self._open_and_run(tree, check_pulse(pulse), calls, write)
@@ -157,6 +156,13 @@ class Connection:
             return None
         opened.require(f"open {tree} pulse {pulse}")
         return answers
+
+    def _run_batch(self, channel: Channel, batch: Sequence[Call]) -> list[Answer]:
+        if self._has_get_many and len(batch) > 1:
+            if answers := batches.get_many(channel, batch):
+                return answers
+            self._has_get_many = False
+        return [channel.ask(call) for call in batch]
 
     def _open_and_run(
         self, tree: str, pulse: int, calls: Sequence[Call], write: bool

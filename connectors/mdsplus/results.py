@@ -105,6 +105,10 @@ def is_complete(connection: Connection, tree: str, pulse: int) -> bool:
     return connection.is_true(tree, pulse, full_path(COMPLETE))
 
 
+def index_model(analysis: str) -> TreeModel:
+    return TreeModel({f":{analysis}": "numeric", f":{analysis}:TREE": "text"})
+
+
 def point_to(
     connection: Connection, index_tree: str, shot: int, analysis: str, tree: str, pulse: int
 ) -> None:
@@ -117,7 +121,7 @@ def point_to(
         f"{node}:TREE": check_tree(tree),
         node: Signal(np.asarray(check_pulse(pulse), np.int32)),
     }
-    model = TreeModel({node: "numeric", f"{node}:TREE": "text"})
+    model = index_model(analysis)
     paths = [full_path(path) for path in pointer]
     lengths = connection.in_pulse_if_any(index_tree, shot, trees.length_calls(paths))
     if lengths is None:
