@@ -15,7 +15,7 @@ from connectors.globus.tasks import Place, Tasks
 
 
 class RemoteFiles:
-    """An `owner` is a name under which transfers are found again after a restart, and given up by `delete`."""
+    """Under its `owner`, a transfer is found again after a restart, and given up by `delete`."""
 
     def __init__(self, account: Account, remote: Collection, local: Collection, staging: Path) -> None:
         self._remote = remote

@@ -9,7 +9,6 @@ from globus_sdk.transport import RequestsTransport, RetryConfig
 from connectors.errors import IntershotError, NeedsPersonError
 from connectors.globus.account import Account
 from connectors.globus.errors import PathMissingError, PathTakenError, UnansweredError
-from connectors.shell import full_disk
 
 _TIMEOUT_S = 30
 _RETRIES = 2
@@ -74,7 +73,7 @@ class Session:
         if "PermissionDenied" in code or "LoginFailed" in code or status == 403:
             return NeedsPersonError(cause, f"Let {identity} read and write that folder of the collection.")
         if status >= 500 or status in (408, 409, 429):
-            return full_disk(cause) or UnansweredError(cause)
+            return UnansweredError(cause)
         if isinstance(error, globus_sdk.AuthAPIError) or status == 401:
             return NeedsPersonError(cause, "Check client_id, and make a new secret for it at app.globus.org.")
         return NeedsPersonError(cause, "Check the collections in the site's transfer table.")

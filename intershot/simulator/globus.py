@@ -22,7 +22,7 @@ _TASKS_AT_ONCE = 3
 
 
 class GlobusDouble(JsonServer):
-    """`transfer` is the table for a site whose folder is under `remote_root`. Set an attribute for a fault."""
+    """`transfer` is the table for a site whose folder is under `remote_root`. Attributes set faults."""
 
     def __init__(self, home: Path, remote_root: Path) -> None:
         operation = r"/v0.10/operation/endpoint/([\w-]+)"
