@@ -2,9 +2,8 @@
 
 from connectors.errors import NeedsPersonError
 from connectors.mdsplus.connection import Connection
-from connectors.mdsplus.results import OWNER, claim, with_own_nodes
+from connectors.mdsplus.results import OWNER, claim, index_model, with_own_nodes
 from connectors.mdsplus.trees import create_model
-from connectors.signals import TreeModel
 from intershot.facility.model import Facility
 from intershot.mdsplus import Servers
 
@@ -28,7 +27,3 @@ def try_writing(facility: Facility, mdsplus: Connection, tree: str) -> None:
     if not claim(mdsplus, tree, pulse, owner, []):
         raise NeedsPersonError(f"Pulse {pulse} is taken", "Move mdsplus.pulse_range.")
     mdsplus.write(tree, pulse, {OWNER: owner})
-
-
-def index_model(analysis: str) -> TreeModel:
-    return TreeModel({f":{analysis}": "numeric", f":{analysis}:TREE": "text"})

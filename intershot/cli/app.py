@@ -5,7 +5,7 @@ import sys
 import typer
 
 from connectors.errors import IntershotError
-from intershot.cli import files, runs, serve, setup
+from intershot.cli import drill, files, runs, serve, setup
 
 app = typer.Typer(
     help="Between-pulse analysis for tokamaks.",
@@ -27,6 +27,7 @@ for command in (
     runs.resume,
     runs.pin,
     files.inspect,
+    drill.drill,
 ):
     app.command()(command)
 

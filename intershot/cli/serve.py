@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,12 +21,17 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("intershot")
 
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", file_okay=False, help="Keep everything here, not in a temporary folder."),
+]
+
 
 def up(facility_file: FacilityOption = DEFAULT_FACILITY, as_json: JsonOption = False) -> None:
     """Run Intershot for a facility, until SIGTERM or Ctrl-C."""
     from intershot.local.system import System
 
-    with _until_stopped(), ledger_of(facility_file), System(facility_file) as system:
+    with until_stopped(), ledger_of(facility_file), System(facility_file) as system:
         if as_json:
             print_json({"event": "ready", "dashboard": system.facility.web.base_url})
         else:
@@ -39,10 +44,7 @@ def up(facility_file: FacilityOption = DEFAULT_FACILITY, as_json: JsonOption = F
 
 
 def demo(
-    home: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", file_okay=False, help="Keep everything here, not in a temporary folder."),
-    ] = None,
+    home: HomeOption = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="The dashboard's; 0 picks a free one.")
     ] = 8050,
@@ -70,8 +72,8 @@ def demo(
     from intershot.local.system import System
     from intershot.simulator.world import World
 
-    with _until_stopped(), ExitStack() as stack:
-        home = (home or Path(stack.enter_context(TemporaryDirectory(prefix="intershot-")))).resolve()
+    with until_stopped(), ExitStack() as stack:
+        home = stack.enter_context(home_folder(home))
         world = stack.enter_context(World(machine, home, port, cycle))
         system = stack.enter_context(System(world.facility_file))
         dashboard, token = system.web.demo_access()
@@ -115,7 +117,13 @@ def _tell(as_json: bool, run: "RunSummary") -> None:
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
+def home_folder(chosen: Path | None) -> Iterator[Path]:
+    with nullcontext(chosen) if chosen else TemporaryDirectory(prefix="intershot-") as folder:
+        yield Path(folder).resolve()
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
     """SIGTERM, SIGHUP and Ctrl-C unwind the block, and no process that it started is left."""
     from intershot.local.process import adopt_orphans, kill_descendants
 

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import BigIntegerField, Max
+from django.db.models.fields.json import KT
+from django.db.models.functions import Abs, Cast
 from django.utils import timezone
 
 from connectors.errors import IntershotError
@@ -18,7 +20,8 @@ from intershot.ledger.models import Event, Shot
 from intershot.ledger.phases import announce, announced
 from intershot.mdsplus import Servers
 
-_MAX_PENDING = 200
+_FRESH_A_ROUND = 200
+_AGAIN_A_ROUND = 10
 _OLDER_SHOTS_A_POLL = 4
 _REST_S = 10
 _ORDER = ("arm", "pulse", "data", "abort")
@@ -31,7 +34,7 @@ class Watcher:
         self._phases = sorted(facility.phases, key=lambda name: _ORDER.index(facility.phases[name].kind))
         self._current: int | None = None
         self._has_polled = False
-        self._newest_settled = 0
+        self._newest_tried = 0
         self._turn = 0
         self._unaborted: set[tuple[int, int]] = set()
         self._resting_until: dict[str, float] = {}
@@ -42,11 +45,14 @@ class Watcher:
         too_old = timezone.now() - timedelta(seconds=self._facility.events.pending_s)
         pending.filter(received_at__lt=too_old).update(state=Event.State.EXPIRED)
         prompted = pending.filter(shots=[]).update(state=Event.State.PROMPT) > 0
-        for event in reversed(pending.order_by("-id")[:_MAX_PENDING]):
+        fresh = list(pending.filter(id__gt=self._newest_tried).order_by("id")[:_FRESH_A_ROUND])
+        # A flood must not keep us asking MDSplus, so only the likeliest of those already tried are tried again.
+        distance = Abs(Cast(KT("shots__0"), BigIntegerField()) - (self._current or 0))
+        again = list(pending.filter(id__lte=self._newest_tried).order_by(distance, "id")[:_AGAIN_A_ROUND])
+        self._newest_tried = fresh[-1].id if fresh else self._newest_tried
+        for event in fresh + again:
             # An event that MDSplus bears out only later was ahead of its data, which came no sooner than now.
-            at = event.received_at if event.id > self._newest_settled else None
-            self._newest_settled = max(self._newest_settled, event.id)
-            if state := self._settle(event, at):
+            if state := self._settle(event, event.received_at if event in fresh else None):
                 Event.objects.filter(id=event.id).update(state=state)
         return prompted
 

@@ -9,9 +9,11 @@ import numpy as np
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.events import send_event
 from connectors.mdsplus.trees import create_model, create_pulse
-from connectors.signals import Signal, TreeModel, Value
+from connectors.signals import Signal, TreeModel, Usage, Value
 from intershot.facility.model import Facility
 
+Data = Mapping[str, Mapping[str, Value]]
+"""A shot's nodes, by the phase that announces them."""
 ARM, PULSE, ABORT = "armed", "pulse", "abort"
 
 
@@ -35,27 +37,30 @@ class ControlSystem:
         self._tree = facility.mdsplus.tree
 
     def create_tree(self, model: TreeModel) -> None:
-        markers = {_marker(phase): "numeric" for phase in self._facility.phases if phase != ARM}
-        create_model(self._mdsplus, self._tree, TreeModel({**model.nodes, **markers}, model.tags))  # type: ignore[dict-item]
+        markers: dict[str, Usage] = {
+            _marker(phase): "numeric" for phase in self._facility.phases if phase != ARM
+        }
+        create_model(self._mdsplus, self._tree, TreeModel({**model.nodes, **markers}, model.tags))
 
-    def fire(
-        self,
-        shot: int,
-        data: Mapping[str, Mapping[str, Value]],
-        pause: Callable[[str], None] = lambda _: None,
-    ) -> None:
-        """`pause` is called before each phase after the arming, to let time pass."""
+    def fire(self, shot: int, data: Data, pause: Callable[[str], None] = lambda _: None) -> None:
         self.arm(shot)
+        self.pulse(shot, data, pause)
+
+    def arm(self, shot: int) -> None:
+        self.create(shot)
+        self.send(shot, ARM)
+
+    def pulse(self, shot: int, data: Data, pause: Callable[[str], None] = lambda _: None) -> None:
+        """`pause` is called before each phase, to let time pass."""
         for phase, nodes in {PULSE: {}, **data}.items():
             pause(phase)
             self.store(shot, phase, nodes)
             self.send(shot, phase)
 
-    def arm(self, shot: int) -> None:
+    def create(self, shot: int) -> None:
         if not create_pulse(self._mdsplus, self._tree, shot):
             self._mdsplus.write(self._tree, shot, {_marker(ABORT): Signal(np.asarray(0, np.int32))})
         self._mdsplus.set_current_shot(self._tree, shot)
-        self.send(shot, ARM)
 
     def store(self, shot: int, phase: str, nodes: Mapping[str, Value]) -> None:
         if nodes:

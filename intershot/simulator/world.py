@@ -25,12 +25,15 @@ SITES = ("cluster", "backup")
 
 
 class World:
-    def __init__(self, machine: Machine, home: Path, web_port: int, cycle_s: float) -> None:
+    def __init__(
+        self, machine: Machine, home: Path, web_port: int, cycle_s: float, *, sshd_settings: str = ""
+    ) -> None:
         self.machine = machine
         self.home = home
         self.facility_file = home / "facility.toml"
         self._web_port = web_port or free_port()
         self._cycle_s = cycle_s
+        self._sshd_settings = sshd_settings
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -42,7 +45,10 @@ class World:
                 LocalMdsplus(self.home / "mdsplus", free_port(), self._event_port)
             )
             self.sshds = {
-                site: stack.enter_context(LocalSshd(self.home / site, free_port())) for site in SITES
+                site: stack.enter_context(
+                    LocalSshd(self.home / site, free_port(), settings=self._sshd_settings)
+                )
+                for site in SITES
             }
             self.slurm = (
                 stack.enter_context(LocalSlurm(self.home / SITES[0])) if LocalSlurm.available() else None

@@ -43,7 +43,7 @@ def at_site(hold: Hold) -> Iterator[None]:
     except (TransientError, NeedsPersonError) as fault:
         raise SiteError(fault) from fault
     except PermanentError as fault:
-        if set(other_healthy_sites(hold)) - set(hold.run.attempts.values_list("site", flat=True)):
+        if has_untried_site(hold):
             raise AttemptLostError(str(fault)) from fault
         raise
 
@@ -52,6 +52,11 @@ def other_healthy_sites(hold: Hold) -> list[str]:
     sites = sites_of(hold.facility, hold.run.settings or standing_version(hold.run.analysis))
     unfit = {hold.attempt.site, *sick_sites()}
     return [site for site in sites if site not in unfit]
+
+
+def has_untried_site(hold: Hold) -> bool:
+    tried = hold.run.attempts.filter(number__gte=hold.run.first_attempt).values_list("site", flat=True)
+    return bool(set(other_healthy_sites(hold)) - set(tried))
 
 
 def patiently(hold: Hold, action: Callable[[], T]) -> T:

@@ -10,14 +10,20 @@ from zipfile import ZipFile
 from django.utils import timezone
 
 from codes.errors import FormatError
-from codes.protocol import PieceOutput, Plan
+from codes.protocol import PieceOutput, Plan, Result
 from connectors.errors import PermanentError, TransientError
 from intershot.ledger.health import SITE, report
 from intershot.ledger.models import Attempt
 from intershot.ledger.sync import Topic
 from intershot.sites.job import Delivered, News, PieceEnded, Queued, Running
 from intershot.sites.site import Site
-from intershot.stages.faults import AttemptLostError, at_site, other_healthy_sites, patiently
+from intershot.stages.faults import (
+    AttemptLostError,
+    at_site,
+    has_untried_site,
+    other_healthy_sites,
+    patiently,
+)
 from intershot.stages.hold import Hold
 
 _LOOK_UP_S = 0.5
@@ -36,7 +42,7 @@ def follow(hold: Hold) -> None:
         collector = _Collector(hold, plan, archive)
         try:
             patiently(hold, partial(collector.drain, site))
-            result = hold.code.assemble(plan.notes, collector.outputs())
+            result = collector.assemble()
             patiently(hold, partial(hold.spool.result.save, result))
         finally:
             collector.record_spans()
@@ -104,15 +110,20 @@ class _Collector:
             report(SITE + hold.attempt.site, TransientError(cause))
             raise AttemptLostError(cause)
 
-    def outputs(self) -> dict[str, PieceOutput]:
-        ended = [self._ended[piece.name] for piece in self._plan.pieces]
+    def assemble(self) -> Result:
+        """An engine that cannot start, or that writes garbage, may do better on another site."""
+        hold, ended = self._hold, [self._ended[piece.name] for piece in self._plan.pieces]
         if all(end.exit_status in _CANNOT_EXECUTE for end in ended):
-            with at_site(self._hold):
-                last_words = ended[0].log.strip().rpartition("\n")[2]
-                raise PermanentError(
-                    f"{self._hold.attempt.site} cannot start {self._hold.engine.name}: {last_words}"
-                )
-        return {end.piece: PieceOutput(end.exit_status, end.log, self._files[end.piece]) for end in ended}
+            last_words = ended[0].log.strip().rpartition("\n")[2]
+            with at_site(hold):
+                raise PermanentError(f"{hold.attempt.site} cannot start {hold.engine.name}: {last_words}")
+        outputs = {end.piece: PieceOutput(end.exit_status, end.log, self._files[end.piece]) for end in ended}
+        garbled = [
+            each for files in self._files.values() for each in files.values() if isinstance(each, FormatError)
+        ]
+        if garbled and has_untried_site(hold):
+            raise AttemptLostError(f"{hold.engine.name} wrote a file that cannot be read: {garbled[0]}")
+        return hold.code.assemble(self._plan.notes, outputs)
 
     def record_spans(self) -> None:
         now = timezone.now()

@@ -1,5 +1,7 @@
 """A task's hold on its attempt. Airflow can run a task twice at once; only the newest copy may act."""
 
+import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -24,7 +26,7 @@ class ShutOutError(Exception):
 class Hold:
     def __init__(self, facility: Facility, attempt_id: int, task: str) -> None:
         self.facility = facility
-        self._task, self._token = task, uuid4().hex
+        self._task, self._token = task, f"{socket.gethostname()} {os.getpid()} {uuid4().hex}"
         with locked_run(Attempt.objects.get(id=attempt_id).run_id) as run:
             self.run, self.attempt = run, run.attempts.get(id=attempt_id)
             if self.attempt.state != Attempt.State.ACTIVE:
@@ -53,6 +55,8 @@ class Hold:
 
     def update(self, topic: Topic = Topic.PROGRESS, **fields: Any) -> None:
         """Set the attempt's fields."""
+        if fields.get("stage", self.attempt.stage) != self.attempt.stage:
+            fields["stage_at"] = timezone.now()
         ours = {"id": self.attempt.id, "state": Attempt.State.ACTIVE, f"tokens__{self._task}": self._token}
         if not Attempt.objects.filter(**ours).update(**fields):
             raise ShutOutError
