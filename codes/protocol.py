@@ -159,6 +159,10 @@ class Code(ABC, Generic[SetupT, SettingsT]):
     def prepare(self, context: RunContext, settings: SettingsT, signals: Signals) -> Plan:
         """Turn signals into pieces. Only optional ones can be `Missing`, with units as the source says."""
 
+    def work_ratio(self, settings: SettingsT, earlier: SettingsT, quality: Mapping[str, Any]) -> float:
+        """For forecasts: the work of `settings` over that of an earlier run, given its `quality`."""
+        return 1.0
+
     @abstractmethod
     def parse(self, filename: str, content: bytes) -> Any:
         """Read one output file as soon as it arrives, or raise `FormatError`."""

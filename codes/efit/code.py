@@ -14,6 +14,7 @@ from codes.efit.result import assemble
 from codes.efit.settings import EfitSettings, settings_for
 from codes.efit.setup import EfitSetup
 from codes.efit.tree import tree_model
+from codes.extent import covered
 from codes.protocol import Code, PieceOutput, Plan, Result, RunContext, Signals, Source
 from connectors.signals import TreeModel
 
@@ -59,6 +60,17 @@ class Efit(Code[EfitSetup, EfitSettings]):
             for name, times_us in inputs.notes.pieces.items()
         ]
         return Plan(pieces, vars(inputs.notes))
+
+    def work_ratio(self, settings: EfitSettings, earlier: EfitSettings, quality: Mapping[str, Any]) -> float:
+        def work(chosen: EfitSettings) -> float:
+            span_ms = covered(
+                (chosen.start_ms, chosen.stop_ms),
+                (earlier.start_ms, earlier.stop_ms),
+                (quality["first_ms"], quality["last_ms"]),
+            )
+            return (len(chosen.times_ms) or span_ms / chosen.step_ms + 1) * chosen.grid**2
+
+        return work(settings) / work(earlier)
 
     def parse(self, filename: str, content: bytes) -> Any:
         return _READERS[filename[0]](content)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from codes.errors import FormatError
+from codes.extent import covered
 from codes.protocol import Code, Piece, PieceOutput, Plan, Result, RunContext, Signals, Source
 from codes.transp import tree
 from codes.transp.assembly import Notes, assemble
@@ -83,6 +84,7 @@ class Transp(Code[TranspSetup, TranspSettings]):
             input_nodes |= {":NAME_LIST": lines, ":DEVICE": device}
         energy_j = prepared.magnetic_energy_j
         quality: dict[str, Any] = {"outliers": prepared.outliers}
+        quality["first_s"], quality["last_s"] = prepared.grid_s[[0, -1]].round(6).tolist()
         if len(windows) > 1:
             quality["overlap_s"] = round(overlap_s, 6)
         if assumed := assumptions(chosen, setup, prepared):
@@ -102,6 +104,19 @@ class Transp(Code[TranspSetup, TranspSettings]):
             quality=quality,
         )
         return Plan(pieces, vars(notes), input_nodes)
+
+    def work_ratio(
+        self, settings: TranspSettings, earlier: TranspSettings, quality: Mapping[str, Any]
+    ) -> float:
+        def work(chosen: TranspSettings) -> float:
+            span_s = covered(
+                (chosen.start_s, chosen.end_s),
+                (earlier.start_s, earlier.end_s),
+                (quality["first_s"], quality["last_s"]),
+            )
+            return (span_s / chosen.time_step_s / chosen.windows + 1) * chosen.zones
+
+        return work(settings) / work(earlier)
 
     def parse(self, filename: str, content: bytes) -> Cdf:
         cdf = parse_cdf(content)

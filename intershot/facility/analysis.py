@@ -78,6 +78,8 @@ class Analysis(Config):
     """Run a live shot on the first two healthy sites at once, and keep the first result."""
     failover_s: Seconds = 30
     """How long a site may be out of reach before a run leaves for another."""
+    leave_if_late: bool = True
+    """Move a live run, once, if it is forecast to be late here and to gain a pulse on another site."""
     give_up_s: Seconds = 4 * 3600
     """How long a run waits while MDSplus, or every one of its sites, is down."""
     time_limit_s: Seconds = 12 * 3600

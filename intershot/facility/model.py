@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from connectors.config import Config, LocalPath, Seconds
 from connectors.errors import PermanentError
 from intershot.facility.analysis import Analysis
+from intershot.facility.campaign import Campaign, CampaignName
 from intershot.facility.machine import Events, Mdsplus, Phase
 from intershot.facility.names import AnalysisName, Name
 from intershot.facility.services import Airflow, Database, Web
@@ -36,6 +37,7 @@ class Facility(Config):
     phases: dict[Name, Phase] = Field(min_length=1)
     sites: dict[Name, SiteConfig] = Field(min_length=1)
     analyses: dict[AnalysisName, Analysis] = Field(min_length=1)
+    campaigns: dict[CampaignName, Campaign] = {}
     database: Database = Database()
     airflow: Airflow = Airflow()
     web: Web = Web()

@@ -1,5 +1,6 @@
 """The ledger's tables."""
 
+from intershot.ledger.models.imported import ImportedRun
 from intershot.ledger.models.operations import Audit, Health, Lease, Pause, SettingsVersion
 from intershot.ledger.models.runs import Attempt, ResultPulse, Run, RunNumbers, Span
 from intershot.ledger.models.shots import Announcement, Event, Shot
@@ -10,6 +11,7 @@ __all__ = [
     "Audit",
     "Event",
     "Health",
+    "ImportedRun",
     "Lease",
     "Pause",
     "ResultPulse",

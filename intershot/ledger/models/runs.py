@@ -108,12 +108,17 @@ class Attempt(models.Model):
     reason = models.TextField(default="")
     step = models.IntegerField(choices=Step, default=Step.ADMITTED)
     stage = models.TextField(default="wait", help_text="The stage that it is in, or ended in.")
+    stage_at = models.DateTimeField(null=True, help_text="When it entered that stage.")
     tokens = models.JSONField(default=dict, help_text="By task, the token of the one copy that may act.")
 
     dag_runs = models.IntegerField(default=1, help_text="More than one if Airflow lost it or it was retried.")
     triggered_at = models.DateTimeField(null=True)
     job_id = models.TextField(default="")
     pilot = models.ForeignKey(Lease, models.PROTECT, null=True, related_name="attempts")
+    circuit = models.TextField(
+        default="",
+        help_text="Empty if none is configured; else up, or for best effort late, refused or failed.",
+    )
     pieces = models.IntegerField(default=0)
     pieces_done = models.IntegerField(default=0)
     input_hashes = models.JSONField(default=dict, help_text="By piece, the SHA-256 of what was shipped.")
