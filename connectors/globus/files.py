@@ -27,8 +27,8 @@ class RemoteFiles:
 
     def connect(self, path: str) -> None:
         """Get a token that both collections accept."""
-        self._exists(self._here(self._staging_folder))
-        self.exists(path)
+        self._size(self._here(self._staging_folder))
+        self.size(path)
 
     def close(self) -> None:
         self._session.close()
@@ -60,8 +60,9 @@ class RemoteFiles:
         old, new = self._remote.path_of(path), self._remote.path_of(new_path)
         self._session.call(lambda client: client.operation_rename(self._remote.id, old, new))
 
-    def exists(self, path: str) -> bool:
-        return self._exists(self._there(path))
+    def size(self, path: str) -> int | None:
+        """In bytes, or None if the collection says that there is no such path."""
+        return self._size(self._there(path))
 
     def listing(self, folder: str) -> dict[str, str]:
         """Whether each name is a `dir` or a `file`. A missing folder has none."""
@@ -71,12 +72,11 @@ class RemoteFiles:
             return {}
         return {entry["name"]: entry["type"] for entry in found["DATA"]}
 
-    def _exists(self, place: Place) -> bool:
+    def _size(self, place: Place) -> int | None:
         try:
-            self._session.call(lambda client: client.operation_stat(*place))
+            return int(self._session.call(lambda client: client.operation_stat(*place))["size"])
         except PathMissingError:
-            return False
-        return True
+            return None
 
     def _here(self, path: Path) -> Place:
         return self._local.id, self._local.path_of(str(path))

@@ -40,6 +40,9 @@ class Session:
         self._credentials = ""
         self._machine: Any = None
 
+    def connect(self) -> None:
+        self.call(lambda _: None)
+
     def close(self) -> None:
         with self._lock:
             self._drop()

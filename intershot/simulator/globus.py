@@ -9,6 +9,7 @@ import threading
 import time
 from base64 import b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -119,10 +120,11 @@ class GlobusDouble(JsonServer):
         return path
 
     def _ls(self, request: Request, collection: str) -> Document:
-        return {
-            "DATA_TYPE": "file_list",
-            "DATA": [*map(_entry, self._existing(request, collection).iterdir())],
-        }
+        entries = []
+        for path in self._existing(request, collection).iterdir():
+            with suppress(FileNotFoundError):  # A running job may have removed it.
+                entries.append(_entry(path))
+        return {"DATA_TYPE": "file_list", "DATA": entries}
 
     def _rename(self, request: Request, collection: str) -> Document:
         old = self._existing(request, collection, "old_path")
@@ -197,7 +199,8 @@ class GlobusDouble(JsonServer):
 
 
 def _entry(path: Path) -> Document:
-    return {"DATA_TYPE": "file", "name": path.name, "type": "dir" if path.is_dir() else "file"}
+    kind = "dir" if path.is_dir() else "file"
+    return {"DATA_TYPE": "file", "name": path.name, "type": kind, "size": path.lstat().st_size}
 
 
 def _end(task: Document, code: str | None) -> bool:

@@ -17,6 +17,7 @@ class SiteContext:
     folder: str
     slots: int
     ssh: "SshShell | None"
+    max_output_mb: int
 
     @property
     def shell(self) -> "SshShell":

@@ -26,7 +26,7 @@ class Site:
     def __init__(self, config: SiteConfig) -> None:
         self.config = config
         self._ssh = SshShell(config.ssh) if config.ssh else None
-        context = SiteContext(config.folder, config.slots, self._ssh)
+        context = SiteContext(config.folder, config.slots, self._ssh, config.max_output_mb)
         self._transfer: Transfer = config.transfer.open(context)
         self._launcher: Launcher = config.launcher.open(context)
         self._parts = (self._transfer, self._launcher)

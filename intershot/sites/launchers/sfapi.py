@@ -42,7 +42,7 @@ class SfapiLauncher(SlurmLauncher):
         super().__init__(config, site)
 
     def connect(self) -> None:
-        self._session.call(lambda _: None)
+        self._session.connect()
 
     def close(self) -> None:
         self._session.close()

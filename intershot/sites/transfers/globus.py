@@ -7,6 +7,7 @@ from typing import IO, ClassVar, Literal
 from uuid import uuid4
 
 from connectors.config import LocalPath
+from connectors.errors import PermanentError
 from connectors.findings import Finding
 from connectors.globus.account import Account, Collection
 from connectors.globus.errors import PathMissingError, PathTakenError
@@ -41,6 +42,7 @@ class GlobusTransfer(Transfer):
         from connectors.globus.files import RemoteFiles  # Only a site that uses the SDK waits for its import.
 
         self._root = site.folder
+        self._max_output_mb = site.max_output_mb
         self._files = RemoteFiles(config, config.remote, config.local, config.staging)
 
     def connect(self) -> None:
@@ -67,7 +69,15 @@ class GlobusTransfer(Transfer):
 
     def get(self, folder: RunFolder, filename: str) -> AbstractContextManager[IO[bytes] | None]:
         path = f"{folder.path}/{filename}"
-        return self._files.download(folder.name, path) if self._files.exists(path) else nullcontext()
+        if (size := self._files.size(path)) is None:
+            return nullcontext()
+        # The stream's reader keeps the exact limit. This one leaves room for headers, and spares our disk.
+        if size > (2 * self._max_output_mb + 100) * 10**6:
+            raise PermanentError(
+                f"The job's {filename} has {size // 10**6} MB, and the site's max_output_mb is "
+                f"{self._max_output_mb}"
+            )
+        return self._files.download(folder.name, path)
 
     def remove(self, folder: RunFolder) -> None:
         self._files.delete(folder.name, folder.path)
@@ -77,7 +87,7 @@ class GlobusTransfer(Transfer):
 
     def check(self) -> list[Finding]:
         # The check of the disk has just made the folder, through the site's shell.
-        if not self._files.exists(self._root):
+        if self._files.size(self._root) is None:
             remedy = "Correct the remote collection's id or root."
             return [Finding("transfer", False, f"The remote collection does not show {self._root}", remedy)]
         folder, began = RunFolder(self._root, f"check-{uuid4().hex[:12]}"), time.monotonic()

@@ -13,8 +13,8 @@ def ssh_transfer(site_sshd):
 
 
 @pytest.fixture
-def copy_transfer():
-    return {"transfer": CopyTransfer()}
+def copy_transfer(site_sshd):
+    return {"ssh": site_sshd.login, "transfer": CopyTransfer()}
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def rig_of(request, tmp_path):
     def make(*names, **changes):
         table = {key: value for name in names for key, value in request.getfixturevalue(name).items()}
         rig = Rig(tmp_path, table | changes)
-        request.addfinalizer(rig.__exit__)
+        request.node.addfinalizer(rig.__exit__)  # Before the doubles that it uses are stopped.
         return rig
 
     return make
