@@ -46,7 +46,7 @@ class Watcher:
         pending.filter(received_at__lt=too_old).update(state=Event.State.EXPIRED)
         prompted = pending.filter(shots=[]).update(state=Event.State.PROMPT) > 0
         fresh = list(pending.filter(id__gt=self._newest_tried).order_by("id")[:_FRESH_A_ROUND])
-        # A flood must not keep us asking MDSplus, so only the likeliest of those already tried are tried again.
+        # A flood must not keep us asking MDSplus, so of those already tried only the likeliest are again.
         distance = Abs(Cast(KT("shots__0"), BigIntegerField()) - (self._current or 0))
         again = list(pending.filter(id__lte=self._newest_tried).order_by(distance, "id")[:_AGAIN_A_ROUND])
         self._newest_tried = fresh[-1].id if fresh else self._newest_tried

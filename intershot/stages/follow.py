@@ -42,6 +42,7 @@ def follow(hold: Hold) -> None:
         collector = _Collector(hold, plan, archive)
         try:
             patiently(hold, partial(collector.drain, site))
+            hold.update(stage="collect")
             result = collector.assemble()
             patiently(hold, partial(hold.spool.result.save, result))
         finally:

@@ -1,4 +1,4 @@
-"""Shots through the whole product: events, Airflow, SSH, Slurm where it is installed, the engines and MDSplus."""
+"""Shots through the whole product: events, Airflow, SSH, Slurm if installed, the engines and MDSplus."""
 
 import httpx
 import numpy as np

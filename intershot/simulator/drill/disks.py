@@ -13,7 +13,7 @@ _CLONE_NEWNS = 0x20000
 
 
 def take_private_mounts() -> bool:
-    """From here on our mounts are seen by our children alone, and end with us. Gives whether that is possible."""
+    """From here on our mounts are seen by our children alone, and end with us. Gives whether it worked."""
     if sys.platform != "linux" or ctypes.CDLL(None).unshare(_CLONE_NEWNS):
         return False
     return subprocess.run(["mount", "--make-rslave", "/"], capture_output=True).returncode == 0

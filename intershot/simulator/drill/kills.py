@@ -45,9 +45,7 @@ def worker(trial: Trial) -> None:
 
 
 def _task_in(stage: str, trial: Trial) -> psutil.Process | None:
-    attempt = trial.fire_until(
-        stage, "transp" if stage == "wait" else "efit01" if stage == "collect" else None
-    )
+    attempt = trial.fire_until(stage, "transp" if stage in ("wait", "collect") else None)
     name = _TASK_OF_STAGE[stage]
     if not waited_for(lambda: name in Attempt.objects.get(id=attempt.id).tokens, 10, every_s=0.002):
         return None

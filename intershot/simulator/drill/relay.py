@@ -13,7 +13,7 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]
         self.passing = Flag()
-        """Cleared, it is a black hole, and one that TCP's own time-outs cannot find: the relay still acknowledges."""
+        """Cleared, it is a black hole that TCP's own time-outs cannot find: the relay still acknowledges."""
         self.passing.set()
         self.has_cut = Flag()
         self._bytes_left: dict[bool, float] = {True: float("inf"), False: float("inf")}

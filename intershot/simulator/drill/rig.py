@@ -1,4 +1,4 @@
-"""The simulated facility with a handle on everything that can break, and `intershot up` running against it."""
+"""The simulated facility, with a handle on all that can break, and `intershot up` running against it."""
 
 import os
 import shlex

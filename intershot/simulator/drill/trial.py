@@ -67,7 +67,7 @@ class Trial:
         return shot
 
     def fire_until(self, stage: str | None = None, analysis: str | None = None) -> Attempt:
-        """Fire a shot, and return as an attempt is in `stage`; by default a stage and an analysis by chance."""
+        """Fire a shot, and return as an attempt is in `stage`. What is not given is left to chance."""
         stage = stage or self.random.choice(("fetch", "ship", "compute", "compute", "write_back"))
         analysis = analysis or self.random.choice(list(self.rig.facility.analyses))
         shot, data = self.armed_shot()
@@ -89,7 +89,8 @@ class Trial:
         """Data acquisition keeps what it could not store, and tries again."""
         for _ in range(_GIVE_UP_S):
             with suppress(TransientError):
-                return self.control.pulse(shot, data)
+                self.control.pulse(shot, data)
+                return
             time.sleep(1)
 
     def __enter__(self) -> Self:
