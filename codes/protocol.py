@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field, model_validator
 
+from codes.display import Display, every_signal
 from codes.errors import FormatError
 from connectors.config import Config
 from connectors.signals import Missing, Signal, TreeModel, Value
@@ -150,6 +151,10 @@ class Code(ABC, Generic[SetupT, SettingsT]):
     @abstractmethod
     def tree_model(self) -> TreeModel:
         """The result tree's standard nodes. A result may bring more, which are added to its own pulse."""
+
+    def display(self) -> Display:
+        """What a run's page shows of a result; by default the tree model's signals."""
+        return every_signal(self.tree_model())
 
     @abstractmethod
     def sources(self, settings: SettingsT) -> Mapping[str, Source]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from codes.display import Display
+from codes.efit.display import DISPLAY
 from codes.efit.formats.afile import read_afile
 from codes.efit.formats.gfile import read_gfile
 from codes.efit.formats.mfile import read_mfile
@@ -33,6 +35,9 @@ class Efit(Code[EfitSetup, EfitSettings]):
 
     def tree_model(self) -> TreeModel:
         return tree_model()
+
+    def display(self) -> Display:
+        return DISPLAY
 
     def sources(self, settings: EfitSettings) -> Mapping[str, Source]:
         sources = {

@@ -5,11 +5,13 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from codes.display import Display
 from codes.errors import FormatError
 from codes.extent import covered
 from codes.protocol import Code, Piece, PieceOutput, Plan, Result, RunContext, Signals, Source
 from codes.transp import tree
 from codes.transp.assembly import Notes, assemble
+from codes.transp.display import DISPLAY
 from codes.transp.formats.cdf import Cdf, parse_cdf
 from codes.transp.formats.namelist import format_namelist
 from codes.transp.inputs import bundle, node_of
@@ -41,6 +43,9 @@ class Transp(Code[TranspSetup, TranspSettings]):
 
     def tree_model(self) -> TreeModel:
         return tree.tree_model()
+
+    def display(self) -> Display:
+        return DISPLAY
 
     def sources(self, settings: TranspSettings) -> Mapping[str, Source]:
         return sources_of(self.setup, settings)
