@@ -1,6 +1,7 @@
 """The tables for Intershot's own services. Left out, each is embedded: `intershot up` starts it."""
 
 from typing import Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
@@ -110,6 +111,11 @@ class Web(Config):
         if self.host not in _LOOPBACK and not self.url:
             raise ValueError("a server that listens beyond loopback needs `url`, the address people open")
         return self
+
+    @property
+    def is_local(self) -> bool:
+        """Whether only this machine can reach it."""
+        return self.host in _LOOPBACK and urlsplit(self.base_url).hostname in _LOOPBACK
 
     @property
     def base_url(self) -> str:

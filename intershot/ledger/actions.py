@@ -10,7 +10,7 @@ from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Audit, Pause, Run, SettingsVersion, Shot
 from intershot.ledger.runs import add_run, cancel_run, locked_run, locked_shot, results
 from intershot.ledger.sync import wake
-from intershot.ledger.versions import add_version, checked_settings, standing_version
+from intershot.ledger.versions import add_version, checked_settings, checked_sites, standing_version
 
 
 def request_runs(
@@ -19,10 +19,11 @@ def request_runs(
     analyses: Sequence[str],
     by: str,
     changes: Mapping[str, Any] | None = None,
+    sites: Sequence[str] | None = None,
 ) -> list[Run]:
     """New runs of `analyses` (by default all that are on), and of whatever they need that has no result.
 
-    `changes` replace some of the standing settings, for these runs alone.
+    `changes` replace some of the standing settings, and `sites` the standing sites, for these runs alone.
     """
     for number in shots:
         if not facility.mdsplus.is_shot_number(number):
@@ -36,9 +37,9 @@ def request_runs(
     ]
     if not names:
         raise PermanentError("Every analysis is switched off; name the one to run.")
-    if changes and len(names) > 1:
+    if (changes or sites) and len(names) > 1:
         raise PermanentError("Other settings can be given to one analysis at a time; name it.")
-    settings = _one_off_version(facility, names[0], changes, by) if changes else None
+    settings = _one_off_version(facility, names[0], changes or {}, sites, by) if changes or sites else None
 
     runs: list[Run] = []
     for number in shots:
@@ -62,11 +63,17 @@ def _with_upstream(
 
 
 def _one_off_version(
-    facility: Facility, analysis: str, changes: Mapping[str, Any], by: str
+    facility: Facility, analysis: str, changes: Mapping[str, Any], sites: Sequence[str] | None, by: str
 ) -> SettingsVersion:
     standing = standing_version(analysis)
     values = checked_settings(facility, analysis, {**standing.values, **changes}).model_dump(mode="json")
-    return add_version(analysis, values, standing.sites, by, standing=False)
+    return add_version(
+        analysis,
+        values,
+        checked_sites(facility, analysis, sites) if sites else standing.sites,
+        by,
+        standing=False,
+    )
 
 
 def _listed(shots: Sequence[int]) -> str:

@@ -32,6 +32,13 @@ def checked_settings(facility: Facility, analysis: str, values: Mapping[str, Any
         raise PermanentError(f"These settings do not suit {analysis}: {faults}") from None
 
 
+def checked_sites(facility: Facility, analysis: str, sites: Sequence[str]) -> list[str]:
+    allowed = facility.analysis(analysis).sites
+    if not sites or not set(sites) <= set(allowed):
+        raise PermanentError(f"{analysis} needs one or more of the sites {', '.join(allowed)}, and no other.")
+    return list(dict.fromkeys(sites))
+
+
 def add_version(
     analysis: str,
     values: Mapping[str, Any],
