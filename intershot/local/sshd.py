@@ -44,14 +44,14 @@ exec "$@"
 class LocalSshd:
     """It runs once made. `settings` are further lines of sshd_config."""
 
-    def __init__(self, home: Path, port: int, *, settings: str = "") -> None:
+    def __init__(self, home: Path, port: int, *, settings: str = "", address: str = "127.0.0.1") -> None:
         self.folder = home.resolve() / "sshd"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.folder / "home").mkdir(exist_ok=True)
         host_key = key_pair(self.folder / "host_key")
         key_pair(self.folder / "key")
-        (self.folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {host_key}\n")
-        (self.folder / "config").write_text(f"{settings}\n{self._config(port)}")
+        (self.folder / "known_hosts").write_text(f"[{address}]:{port} {host_key}\n")
+        (self.folder / "config").write_text(f"{settings}\n{self._config(address, port)}")
         sshd = installed("sshd") or from_conda_forge("sshd", "openssh", cache_folder())
         command = [str(sshd), "-f", str(self.folder / "config")]
         # From 9.8 on, sshd shuts out an address after a few probes or failed logins.
@@ -59,7 +59,7 @@ class LocalSshd:
             command.append("-oPerSourcePenalties=no")
         user, wrapper = self._account(command)
         self.login: dict[str, Any] = {
-            "host": "127.0.0.1",
+            "host": address,
             "port": port,
             "user": user,
             "key": str(self.folder / "key"),
@@ -67,7 +67,7 @@ class LocalSshd:
         }
         self.service = Service("sshd", [*wrapper, *command, "-D", "-e"], home / "logs" / "sshd.log")
         try:
-            self.service.wait_until(lambda: is_listening(port))
+            self.service.wait_until(lambda: is_listening(port, address))
         except BaseException:
             self.service.stop()
             raise
@@ -78,10 +78,10 @@ class LocalSshd:
     def __exit__(self, *_: object) -> None:
         self.service.stop()
 
-    def _config(self, port: int) -> str:
+    def _config(self, address: str, port: int) -> str:
         # With a HOME of their own, and bash told that it is no first shell, sessions read nobody's rc files.
         return f"""
-            ListenAddress 127.0.0.1:{port}
+            ListenAddress {address}:{port}
             HostKey "{self.folder}/host_key"
             AuthorizedKeysFile "{str(self.folder).replace("%", "%%")}/key.pub"
             SetEnv "HOME={self.folder}/home" SHLVL=2

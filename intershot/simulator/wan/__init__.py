@@ -1,0 +1,1 @@
+"""A wide-area network between two network namespaces, for tests, benchmarks and the demo."""
