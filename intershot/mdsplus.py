@@ -5,21 +5,25 @@ from typing import Self
 
 from connectors.errors import PermanentError
 from connectors.mdsplus.connection import Connection
+from connectors.route import BEST_EFFORT, Route
 from intershot.facility.machine import Mdsplus
 
 
 class Servers:
     """One connection to each server, made at its first use. Like a connection, it belongs to one thread."""
 
-    def __init__(self, config: Mdsplus) -> None:
+    def __init__(self, config: Mdsplus, route: Route = BEST_EFFORT) -> None:
         self._config = config
+        self._route = route
         self._connections: dict[str, Connection] = {}
 
     def __getitem__(self, name: str | None) -> Connection:
         """`None` is the default server."""
         server = self._config.server(name)
         if server.address not in self._connections:
-            self._connections[server.address] = Connection(server.address, server.timeout_s, server.user)
+            self._connections[server.address] = Connection(
+                server.address, server.timeout_s, server.user, self._route
+            )
         return self._connections[server.address]
 
     @property

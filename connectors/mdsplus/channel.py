@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from connectors.mdsplus import wire
 from connectors.mdsplus.calls import Answer, Call
+from connectors.route import BEST_EFFORT, Route
 
 _DEFAULT_PORT = 8000
 _CHUNK_BYTES = 1 << 18
@@ -31,14 +32,16 @@ def host_and_port(address: str) -> tuple[str, int]:
 class Channel:
     """After any failure it is closed, because a late answer would be taken for the next call's."""
 
-    def __init__(self, address: str, timeout_s: float, username: str | None = None) -> None:
+    def __init__(
+        self, address: str, timeout_s: float, username: str | None = None, route: Route = BEST_EFFORT
+    ) -> None:
         self._address = address
         self._timeout_s = timeout_s
         self._received = bytearray()
         self._call_id = 0
         self._notices: list[wire.Datum] = []
         try:
-            self.socket = socket.create_connection(host_and_port(address), timeout_s)
+            self.socket = route.connect(*host_and_port(address), timeout_s)
         except OSError as error:
             raise TransientError(f"MDSplus at {address} cannot be reached: {error}") from error
         with self._closing_on_failure():

@@ -16,6 +16,7 @@ from connectors.mdsplus.channel import Channel, host_and_port
 from connectors.mdsplus.names import check_pulse, check_tree, is_pulse
 from connectors.mdsplus.reading import Query
 from connectors.mdsplus.writing import Writes
+from connectors.route import BEST_EFFORT, Route
 from connectors.signals import Missing, Signal, Value
 
 __all__ = ["Connection", "Query"]
@@ -30,11 +31,14 @@ class Connection:
     No tree stays open from one method to the next, so none sees a stale pulse or another method's.
     """
 
-    def __init__(self, address: str, timeout_s: float = 30, username: str | None = None) -> None:
+    def __init__(
+        self, address: str, timeout_s: float = 30, username: str | None = None, route: Route = BEST_EFFORT
+    ) -> None:
         host_and_port(address)
         self.address = address
         self._timeout_s = timeout_s
         self._username = username
+        self._route = route
         self._channel: Channel | None = None
         self._has_get_many = True
         self._lock = threading.RLock()
@@ -187,7 +191,7 @@ class Connection:
                     return self._channel
                 except TransientError:
                     self._channel = None
-            channel = Channel(self.address, self._timeout_s, self._username)
+            channel = Channel(self.address, self._timeout_s, self._username, self._route)
             # On `mdsip -m` and `-s`, all clients otherwise share one open tree.
             if not (private := channel.ask(Call("TreeShr->TreeUsePrivateCtx(val(1))"))).ok:
                 channel.close()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import paramiko
 
 from connectors.errors import TransientError
+from connectors.route import BEST_EFFORT, Route
 from connectors.ssh import keys
 from connectors.ssh.known_hosts import KnownHost
 from connectors.ssh.login import Host, Login
@@ -26,13 +27,13 @@ class ConnectionLostError(TransientError):
 
 
 class Connection:
-    def __init__(self, login: Login) -> None:
+    def __init__(self, login: Login, route: Route = BEST_EFFORT) -> None:
         self._login = login
         self._transports: list[paramiko.Transport] = []
         self.closed_by_us = False
         first = login.jump or login
         try:
-            self._socket = socket.create_connection((first.host, first.port), login.timeout_s)
+            self._socket = route.connect(first.host, first.port, login.timeout_s)
         except OSError as error:
             raise TransientError(f"{first.host}:{first.port} cannot be reached by SSH: {error}") from error
         try:

@@ -10,6 +10,7 @@ from typing import IO, Any
 import paramiko
 
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
+from connectors.route import BEST_EFFORT, Route
 from connectors.shell import Completed
 from connectors.ssh.connection import BREAKS, Connection, ConnectionLostError
 from connectors.ssh.login import Login
@@ -30,8 +31,9 @@ _MAX_STDERR_BYTES = 2000
 class SshShell:
     """Logs in when first needed, and again when the connection has died. Threads may share it."""
 
-    def __init__(self, login: Login) -> None:
+    def __init__(self, login: Login, route: Route = BEST_EFFORT) -> None:
         self._login = login
+        self._route = route
         self._lock = threading.Lock()
         self._connection: Connection | None = None
         self._spares: list[paramiko.Channel] = []
@@ -78,7 +80,7 @@ class SshShell:
                 if self._connection:
                     self._connection.close()
                 self._spares = []
-                self._connection = Connection(self._login)
+                self._connection = Connection(self._login, self._route)
             return self._connection
 
     def _start(self, script: str, stdin: bytes) -> "_Session":

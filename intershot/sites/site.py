@@ -7,6 +7,7 @@ from typing import Self
 
 from connectors.errors import IntershotError, NeedsPersonError
 from connectors.findings import Finding
+from connectors.route import BEST_EFFORT, Route
 from connectors.ssh.keys import certificate_expires
 from connectors.ssh.shell import SshShell
 from intershot.sites import bundle, checks
@@ -23,9 +24,9 @@ _NEEDED_MB = 1000
 
 
 class Site:
-    def __init__(self, config: SiteConfig) -> None:
+    def __init__(self, config: SiteConfig, route: Route = BEST_EFFORT) -> None:
         self.config = config
-        self._ssh = SshShell(config.ssh) if config.ssh else None
+        self._ssh = SshShell(config.ssh, route) if config.ssh else None
         context = SiteContext(config.folder, config.slots, self._ssh, config.max_output_mb)
         self._transfer: Transfer = config.transfer.open(context)
         self._launcher: Launcher = config.launcher.open(context)
