@@ -5,7 +5,7 @@ import sys
 import typer
 
 from connectors.errors import IntershotError
-from intershot.cli import drill, files, probe, runs, serve, setup
+from intershot.cli import drill, files, probe, runs, serve, setup, timing
 
 app = typer.Typer(
     help="Between-pulse analysis for tokamaks.",
@@ -30,6 +30,7 @@ for command in (
     drill.drill,
 ):
     app.command()(command)
+app.add_typer(timing.app, name="timing")
 app.add_typer(probe.probe, name="probe")
 
 

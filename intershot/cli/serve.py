@@ -57,6 +57,9 @@ def demo(
         Path | None,
         typer.Option(metavar="DIR", help="The replayed machine's folder, in EFIT's link_efit layout."),
     ] = None,
+    campaign: Annotated[
+        bool, typer.Option("--campaign", help="Start with a simulated campaign's timings, labelled as such.")
+    ] = False,
     exit_after: Annotated[
         bool, typer.Option("--exit", help="Stop once the shots' runs have ended; status 1 if any failed.")
     ] = False,
@@ -79,6 +82,10 @@ def demo(
         dashboard, token = system.web.demo_access()
         from intershot.simulator.demo import Demo
 
+        if campaign:
+            from intershot.simulator.history import add_campaign
+
+            add_campaign(system.facility, machine.first_shot)
         shown = Demo(system, machine, partial(_tell, as_json))
         ready = {"dashboard": dashboard, "api_token": token, "mdsplus": world.mdsplus.address}
         if as_json:

@@ -106,15 +106,20 @@ class Admission:
 
     def _start(self, waiting: Run, sites: list[str]) -> None:
         with locked_run(waiting.id) as run:
-            if run.state != Run.State.PENDING:
-                return
-            earlier = list(run.attempts.all())
-            since = (earlier and earlier[-1].ended_at) or run.created_at
-            for number, site in enumerate(sites, len(earlier) + 1):
-                attempt = run.attempts.create(number=number, site=site)
-                Span.objects.create(attempt=attempt, stage="wait", start=since, end=attempt.admitted_at)
-                self._capacity.active.append(attempt)
-                log.info("%s: attempt %d on %s", run, number, site)
-            run.state, run.reason = Run.State.RUNNING, ""
-            run.save(update_fields=["state", "reason"])
-            wake()
+            if run.state == Run.State.PENDING:
+                self._capacity.active += start_attempts(run, sites)
+
+
+def start_attempts(run: Run, sites: list[str]) -> list[Attempt]:
+    """Call it inside `locked_run`."""
+    earlier = list(run.attempts.all())
+    since = (earlier and earlier[-1].ended_at) or run.created_at
+    attempts = []
+    for number, site in enumerate(sites, len(earlier) + 1):
+        attempts.append(attempt := run.attempts.create(number=number, site=site))
+        Span.objects.create(attempt=attempt, stage="wait", start=since, end=attempt.admitted_at)
+        log.info("%s: attempt %d on %s", run, number, site)
+    run.state, run.reason = Run.State.RUNNING, ""
+    run.save(update_fields=["state", "reason"])
+    wake()
+    return attempts

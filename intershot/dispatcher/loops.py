@@ -1,4 +1,4 @@
-"""The dispatcher's loops: one that decides, one that talks to Airflow, and one for each site."""
+"""The dispatcher's loops: to decide, to watch for misses, to talk to Airflow, and one for each site."""
 
 import time
 from functools import partial
@@ -8,6 +8,7 @@ from intershot.daemon import Loops
 from intershot.dispatcher.admission import Admission, supersede
 from intershot.dispatcher.airflow import AirflowApi
 from intershot.dispatcher.dag_runs import replace_dead, trigger_new
+from intershot.dispatcher.failover import leave_late_sites
 from intershot.dispatcher.review import end_hopeless, repeat_for_late_inputs
 from intershot.dispatcher.site_keeper import keep_site
 from intershot.facility.model import Facility
@@ -22,6 +23,7 @@ def dispatcher_loops(facility: Facility, stop: Flag) -> Loops:
     keepers = {f"upkeep {site}": partial(keep_site, facility, site, stop) for site in facility.sites}
     return {
         "dispatcher": partial(_decide, facility, stop),
+        "forecast": partial(_watch_for_misses, facility, stop),
         "airflow": partial(_drive_airflow, facility, stop),
         **keepers,
     }
@@ -41,6 +43,13 @@ def _decide(facility: Facility, stop: Flag) -> None:
             decide(facility)
             report("dispatcher")
             wakeups.wait(_TICK_S)
+
+
+def _watch_for_misses(facility: Facility, stop: Flag) -> None:
+    """Apart from `_decide`, which a shot's first result waits for."""
+    while not stop.wait(_TICK_S):
+        leave_late_sites(facility)
+        report("forecast")
 
 
 def _drive_airflow(facility: Facility, stop: Flag) -> None:

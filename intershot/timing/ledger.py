@@ -1,0 +1,160 @@
+"""Reads the ledger's own runs, and those imported into it, as records."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, Now
+
+from intershot.facility.model import Facility
+from intershot.ledger.models import Attempt, ImportedRun, Lease, Run, Span
+from intershot.timing.critical_path import ORCHESTRATION, claims
+from intershot.timing.lateness import later_pulses
+from intershot.timing.packing import unpacked
+from intershot.timing.records import (
+    KEY,
+    LEASE_COLUMNS,
+    RUN_COLUMNS,
+    SHARE_COLUMNS,
+    STAGE_COLUMNS,
+    TIME,
+    WITH_RESULT,
+    Records,
+    dated,
+)
+from intershot.timing.selection import INPUTS, SHARES
+
+# A run of an arming that was aborted raced no pulse.
+_ABORTED = Q(state=Run.State.CANCELLED) & (Q(shot__aborted_at__isnull=False) | ~Q(arming=F("shot__arming")))
+KIND = Case(
+    When(Q(state=Run.State.SKIPPED) | _ABORTED, then=Value("skipped")),
+    When(~Q(origin=Run.Origin.SHOT), then=Value("rerun")),
+    When(shadow=True, then=Value("shadow")),
+    default=Value("live"),
+)
+
+
+def read_ledger(facility: Facility) -> Records:
+    own, attempts = _own_runs()
+    imported = _frame(ImportedRun.objects.all(), RUN_COLUMNS | {"shares": "object"})
+    runs = pd.concat([own[list(imported)], imported], ignore_index=True).drop_duplicates(KEY)
+    shares = pd.DataFrame(runs.pop("shares").tolist(), runs.index, list(SHARES), dtype=float)
+    runs[SHARE_COLUMNS] = shares.fillna(0).to_numpy()
+    return Records(
+        dated(runs, facility.web.time_zone),
+        partial(_stages, own, attempts),
+        _leases(),
+        cycle_s=facility.cycle_s,
+        zone=facility.web.time_zone,
+        campaigns=facility.campaigns,
+        kind="shadow" if facility.shadow else "live",
+        counts_simulated=facility.simulated,
+    )
+
+
+def _frame(rows: QuerySet[Any], columns: Mapping[str, str], **sources: Any) -> pd.DataFrame:
+    """`sources` has the field or expression of each column that is not a field of the same name."""
+    values = rows.values_list(*(sources.get(name, name) for name in columns))
+    return pd.DataFrame(list(values), columns=list(columns)).astype(dict(columns))
+
+
+def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
+    of_attempts = ("stopped_in", "campaign", "site", "circuit", "moved")
+    runs = _frame(
+        Run.objects.exclude(state__in=Run.OPEN),
+        {name: dtype for name, dtype in RUN_COLUMNS.items() if name not in of_attempts}
+        | {"id": "int64", "publisher": "Int64", "shares": "object", "lacked": "bool"}
+        | {"created_at": TIME, "ended_at": TIME},
+        run="number",
+        kind=KIND,
+        simulated="shot__simulated",
+        settings_version="settings__number",
+        pulse_at="shot__pulse_at",
+        pulses_behind=Case(When(origin=Run.Origin.SHOT, state__in=Run.WITH_RESULT, then=later_pulses())),
+        lacked=~Q(went_without=[]),
+    ).set_index("id")
+    attempts = _frame(
+        Attempt.objects.exclude(run__state__in=Run.OPEN),
+        {"id": "int64", "run_id": "int64", "attempt": "int64"}
+        | dict.fromkeys(("site", "circuit", "outcome", "stopped_in"), "str"),
+        attempt="number",
+        outcome="state",
+        stopped_in="stage",
+    ).set_index("id")
+
+    by_run = attempts.reset_index().groupby("run_id")
+    runs["leader"] = runs["publisher"].fillna(by_run["id"].max()).fillna(0).astype(int)
+    runs = runs.join(attempts[["site", "circuit", "stopped_in"]], on="leader").fillna(
+        {"site": "", "circuit": "", "stopped_in": "wait"}
+    )
+    # A re-run comes whenever someone asks, so its pulse says nothing of its speed.
+    pulse_at = runs["pulse_at"].where(runs["kind"].isin(("live", "shadow")))
+    return runs.assign(
+        campaign="",
+        moved=by_run["site"].nunique().reindex(runs.index, fill_value=1) > 1,
+        stopped_in=runs["stopped_in"]
+        .mask(runs["ready_at"].isna() & runs["lacked"], INPUTS)
+        .mask(runs["state"].isin(WITH_RESULT), ""),
+        pulse_at=pulse_at,
+        ready_at=runs["ready_at"].fillna(runs["created_at"].where(pulse_at.isna())),
+    ), attempts
+
+
+def _stages(runs: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
+    columns = {"attempt_id": "int64", "stage": "str", "start": TIME, "end": TIME}
+    spans = _frame(Span.objects.all(), columns).join(attempts["run_id"], on="attempt_id", how="inner")
+    place = ["run_id", "attempt_id", "stage"]
+    lasted = spans.assign(span_s=(spans["end"] - spans["start"]).dt.total_seconds()).groupby(place)
+    own = (
+        lasted.agg(span_s=("span_s", "sum"), start=("start", "min"))
+        .reset_index()
+        .merge(_shares(runs, spans), on=place, how="outer")
+        .join(attempts.drop(columns="run_id"), on="attempt_id")
+        .join(runs[KEY], on="run_id")
+        .fillna({"seconds": 0, "attempt": 0, "site": "", "circuit": "", "outcome": ""})
+        .round({"seconds": 6, "span_s": 6})
+    )
+    own = own.assign(order=own["stage"].map(SHARES.index)).sort_values(["run_id", "attempt", "order"])
+    imported = _frame(
+        ImportedRun.objects.all(), {name: RUN_COLUMNS[name] for name in KEY} | {"stages": "object"}
+    )
+    imported = imported[~pd.MultiIndex.from_frame(imported[KEY]).isin(pd.MultiIndex.from_frame(runs[KEY]))]
+    return pd.concat([own[[*KEY, *STAGE_COLUMNS]].astype(STAGE_COLUMNS), unpacked(imported)])
+
+
+def _shares(runs: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
+    """Each run's shares, divided among its attempts. The leading one has whatever no other claims."""
+    contested = spans["run_id"].isin(spans["run_id"][~spans["attempt_id"].isin(runs["leader"])])
+    spans_of = defaultdict(list)
+    for run_id, *span in spans.loc[contested, ["run_id", "stage", "start", "end", "attempt_id"]].to_numpy():
+        spans_of[run_id].append(tuple(span))
+    rows = []
+    for run_id, leader, shares in zip(runs.index, runs["leader"], runs["shares"], strict=True):
+        left = dict(shares) or {ORCHESTRATION: 0.0}
+        if shares and run_id in spans_of:
+            own, others = ([s for s in spans_of[run_id] if (s[3] == leader) is led] for led in (True, False))
+            ready_at, ended_at = runs.loc[run_id, ["ready_at", "ended_at"]]
+            for span, seconds in claims(ready_at, ended_at, own, others):
+                # A rival may have recorded a span after the run had ended and its shares were settled.
+                if span and span[3] != leader and (taken := min(seconds, left.get(span[0], 0))):
+                    left[span[0]] -= taken
+                    rows.append((run_id, span[3], span[0], taken))
+        rows += [(run_id, leader, stage, seconds) for stage, seconds in left.items()]
+    columns = {"run_id": "int64", "attempt_id": "int64", "stage": "str", "seconds": "float64"}
+    frame = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    return frame.groupby(["run_id", "attempt_id", "stage"], as_index=False).sum()
+
+
+def _leases() -> pd.DataFrame:
+    """Only those given back, since a pilot's use is added up then."""
+    return _frame(
+        Lease.objects.filter(state=Lease.State.ENDED, held_s__gt=0),
+        LEASE_COLUMNS,
+        start="requested_at",
+        end=Coalesce("ended_at", Now()),
+        held_h=F("held_s") * F("nodes") / 3600,
+        used_h=F("used_s") * F("nodes") / 3600,
+    )
