@@ -20,6 +20,8 @@ class Route:
     """The address to connect to in place of the host's own. The host is still known by its name."""
     rate_mbps: float | None = None
     """The rate to hold, in megabits of payload a second."""
+    answer_s: float | None = None
+    """How long to wait for the connection to be accepted, where there is another way to try."""
 
     def connect(self, host: str, port: int, timeout_s: float) -> socket.socket:
         """Like `socket.create_connection`, but the SYN is marked too: a server that reflects copies that."""
@@ -43,8 +45,9 @@ class Route:
                 pace(wire, self.rate_mbps * 1e6 / 8)
             if self.local_address:
                 wire.bind((self.local_address, 0))
-            wire.settimeout(timeout_s)
+            wire.settimeout(min(timeout_s, self.answer_s or timeout_s))
             wire.connect(address)
+            wire.settimeout(timeout_s)
         except BaseException:
             wire.close()
             raise

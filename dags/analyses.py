@@ -1,6 +1,7 @@
 """One Airflow DAG for each analysis of the facility, and one DAG run for each attempt.
 
-    warm_site ──────────────────┐
+    reserve_circuit ────────────┐
+    warm_site ──────────────────┤
     stage_in ──┬── follow ──────┼── release (teardown)
                └── write_back ──┘
 
@@ -63,3 +64,5 @@ for name, analysis in current_facility().analyses.items():
 
         stage_in >> [follow, write_back]
         [warm_site, follow, write_back] >> release
+        if current_facility().circuits:
+            task(task_id="reserve_circuit")(_perform)("reserve_circuit") >> release

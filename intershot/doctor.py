@@ -14,8 +14,9 @@ from connectors.errors import IntershotError, NeedsPersonError
 from connectors.findings import Finding
 from connectors.signals import Missing
 from intershot.dispatcher.airflow import AirflowApi
+from intershot.dispatcher.circuit_check import check_circuit
 from intershot.facility.model import Facility
-from intershot.ledger.health import SITE, alerts
+from intershot.ledger.health import CIRCUIT, SITE, alerts
 from intershot.ledger.models import Event, Pause, Run
 from intershot.ledger.sync import LEDGER_DOWN
 from intershot.ledger.versions import checked_settings, standing_version
@@ -41,6 +42,7 @@ def examine(facility: Facility, until: datetime, shot: int | None = None) -> lis
         "signals": partial(_signals, facility, shot),
         "result trees": partial(_result_trees, facility),
         **{f"site {name}": partial(_site, facility, name, until) for name in facility.sites},
+        **{CIRCUIT + name: partial(check_circuit, facility, name, until) for name in facility.circuits},
     }
     with ThreadPoolExecutor(len(checks)) as pool:
         return [finding for found in pool.map(_run, checks, checks.values()) for finding in found]
@@ -70,8 +72,10 @@ def _database(facility: Facility) -> Iterator[Finding]:
             "The ledger's tables are absent or old", "Start `intershot up`, which makes them."
         )
     yield Finding("database", True, "the ledger is up to date")
-    # Sites, servers and Airflow are examined afresh below.
-    faults = [row for row in alerts(facility) if not row.part.startswith((SITE, "mdsplus ", "airflow"))]
+    # Sites, circuits, servers and Airflow are examined afresh below.
+    faults = [
+        row for row in alerts(facility) if not row.part.startswith((SITE, CIRCUIT, "mdsplus ", "airflow"))
+    ]
     for row in faults:
         yield Finding(row.part, False, row.cause, row.remedy or f"See the logs in {facility.home / 'logs'}.")
     if not any(row.part.startswith(("listener", "events")) for row in faults):

@@ -10,7 +10,11 @@ from intershot.facility.model import Facility
 from intershot.files import generated_secret
 
 DAG_PREFIX = "intershot_"
-SLOTS_AN_ATTEMPT = 2
+
+
+def slots_an_attempt(facility: Facility) -> int:
+    """`stage_in` runs beside `warm_site` and any `reserve_circuit`; then `follow` beside `write_back`."""
+    return 3 if facility.circuits else 2
 
 
 def airflow_password(facility: Facility) -> str:

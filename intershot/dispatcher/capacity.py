@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from intershot.dispatcher.airflow import SLOTS_AN_ATTEMPT
+from intershot.dispatcher.airflow import slots_an_attempt
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Run
 
@@ -20,7 +20,7 @@ class Capacity:
         others = [attempt for attempt in self.active if not self._waits_for(attempt.run, run)]
         same_analysis = {other.run_id for other in others if other.run.analysis == run.analysis} - {run.id}
         limits = (
-            (len(others), facility.airflow.slots // SLOTS_AN_ATTEMPT, len(facility.analyses)),
+            (len(others), facility.airflow.slots // slots_an_attempt(facility), len(facility.analyses)),
             (sum(other.site == site for other in others), facility.sites[site].max_runs, 1),
             (len(same_analysis), facility.analyses[run.analysis].max_runs, 1),
         )

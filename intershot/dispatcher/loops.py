@@ -1,4 +1,4 @@
-"""The dispatcher's loops: to decide, to watch for misses, to talk to Airflow, and one for each site."""
+"""The dispatcher's loops: to decide, to watch for misses, to talk to Airflow, and one for each site and circuit."""
 
 import time
 from functools import partial
@@ -7,12 +7,13 @@ from threading import Event as Flag
 from intershot.daemon import Loops
 from intershot.dispatcher.admission import Admission, supersede
 from intershot.dispatcher.airflow import AirflowApi
+from intershot.dispatcher.circuit_keeper import keep_circuit
 from intershot.dispatcher.dag_runs import replace_dead, trigger_new
 from intershot.dispatcher.failover import leave_late_sites
 from intershot.dispatcher.review import end_hopeless, repeat_for_late_inputs
 from intershot.dispatcher.site_keeper import keep_site
 from intershot.facility.model import Facility
-from intershot.ledger.health import report
+from intershot.ledger.health import CIRCUIT, report
 from intershot.ledger.sync import Topic, Wakeups, locked
 
 _TICK_S = 2
@@ -21,6 +22,7 @@ _RECONCILE_S = 5
 
 def dispatcher_loops(facility: Facility, stop: Flag) -> Loops:
     keepers = {f"upkeep {site}": partial(keep_site, facility, site, stop) for site in facility.sites}
+    keepers |= {CIRCUIT + name: partial(keep_circuit, facility, name, stop) for name in facility.circuits}
     return {
         "dispatcher": partial(_decide, facility, stop),
         "forecast": partial(_watch_for_misses, facility, stop),

@@ -11,6 +11,7 @@ from connectors.config import Config, LocalPath, Seconds
 from connectors.errors import PermanentError
 from intershot.facility.analysis import Analysis
 from intershot.facility.campaign import Campaign, CampaignName
+from intershot.facility.circuit import Circuit
 from intershot.facility.machine import Events, Mdsplus, Phase
 from intershot.facility.names import AnalysisName, Name
 from intershot.facility.services import Airflow, Database, Web
@@ -36,6 +37,7 @@ class Facility(Config):
     events: Events = Events()
     phases: dict[Name, Phase] = Field(min_length=1)
     sites: dict[Name, SiteConfig] = Field(min_length=1)
+    circuits: dict[Name, Circuit] = {}
     analyses: dict[AnalysisName, Analysis] = Field(min_length=1)
     campaigns: dict[CampaignName, Campaign] = {}
     database: Database = Database()
@@ -48,6 +50,9 @@ class Facility(Config):
                 f"There is no analysis {name!r}; {self.name} has {', '.join(self.analyses)}."
             )
         return self.analyses[name]
+
+    def circuit_to(self, site: str) -> str | None:
+        return next((name for name, circuit in self.circuits.items() if circuit.site == site), None)
 
     def upstream_of(self, name: str) -> list[str]:
         needs = self.analyses[name].needs
@@ -82,6 +87,20 @@ class Facility(Config):
             tree, key = self.result_tree(name), "scratch_tree" if self.shadow else "tree"
             if tree in taken:
                 faults.append(f"analyses.{name}.{key}: {tree} is {taken[tree]}")
+        if faults:
+            raise ValueError("\n".join(faults))
+        return self
+
+    @model_validator(mode="after")
+    def _circuits_suit_their_sites(self) -> Self:
+        faults = []
+        for name, circuit in self.circuits.items():
+            if (first := self.circuit_to(circuit.site)) != name:
+                faults.append(f"circuits.{name}.site: {circuit.site} already has the circuit {first}")
+            if circuit.far.address and not self.sites[circuit.site].ssh:
+                faults.append(
+                    f"circuits.{name}.far.address: it is for SSH, which {circuit.site} does not use"
+                )
         if faults:
             raise ValueError("\n".join(faults))
         return self

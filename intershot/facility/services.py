@@ -48,7 +48,7 @@ class Airflow(Config):
     password: Secret | None = None
     """That user's password. The embedded Airflow makes its own."""
     slots: int = Field(default=24, ge=4, le=512)
-    """How many of our tasks Airflow can run at once. An attempt takes two."""
+    """How many of our tasks Airflow can run at once. An attempt takes two, or three if there are circuits."""
 
     @model_validator(mode="after")
     def _own_airflow_has_a_password(self) -> Self:

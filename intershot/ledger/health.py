@@ -12,6 +12,7 @@ from intershot.ledger.sync import wake
 
 log = logging.getLogger(__name__)
 SITE = "site "
+CIRCUIT = "circuit "
 _SILENT_S = 30
 
 

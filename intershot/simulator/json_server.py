@@ -18,6 +18,7 @@ class Request:
     values: dict[str, Any]
     """From the query and the body."""
     authorization: str
+    body: str = ""
 
 
 class RefusalError(Exception):
@@ -90,13 +91,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         posted = json.loads(body) if "json" in self.headers.get_content_type() else dict(parse_qsl(body))
         values = dict(parse_qsl(address.query)) | posted
-        request = Request(f"{self.command} {address.path}", values, self.headers.get("Authorization", ""))
+        authorization = self.headers.get("Authorization", "")
+        request = Request(f"{self.command} {address.path}", values, authorization, body)
         status, document = self.double.answer(request)
         if status:
-            content = json.dumps(document).encode()
+            plain = isinstance(document, bytes)
+            content = document if isinstance(document, bytes) else json.dumps(document).encode()
             with suppress(ConnectionError):
                 self.send_response(status)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", "text/plain" if plain else "application/json")
                 self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
                 self.wfile.write(content)

@@ -1,4 +1,4 @@
-"""What lies outside Intershot in the demo: MDSplus and two sites, and a facility file that describes them."""
+"""What lies outside Intershot in the demo: MDSplus, two sites, OSCARS, and their facility file."""
 
 import os
 import socket
@@ -20,8 +20,10 @@ from intershot.result_trees import create_result_trees
 from intershot.simulator.control import ControlSystem, phase_tables
 from intershot.simulator.machine import Machine
 from intershot.simulator.mdsplus.server import LocalMdsplus
+from intershot.simulator.oscars import OscarsDouble
 
 SITES = ("cluster", "backup")
+_CIRCUIT_LEAD_S = 0.5  # The demo's cycle is short too.
 
 
 class World:
@@ -53,6 +55,7 @@ class World:
             self.slurm = (
                 stack.enter_context(LocalSlurm(self.home / SITES[0])) if LocalSlurm.available() else None
             )
+            self.oscars = stack.enter_context(OscarsDouble(self.home / "secrets", _CIRCUIT_LEAD_S))
             self.facility_file.write_text(tomli_w.dumps(self._tables(earlier)), encoding="utf-8")
             self._create_trees()
             self._stack = stack.pop_all()
@@ -92,7 +95,7 @@ class World:
             "simulated": True,
             "shadow": earlier.get("shadow", False),
             "database": {"port": free_port()},
-            "airflow": {"port": free_port(), "slots": 16},
+            "airflow": {"port": free_port(), "slots": 18},
             "web": {"port": self._web_port},
             "mdsplus": {"tree": self.machine.tree, "servers": {"main": {"address": self.mdsplus.address}}},
             "events": {"udp_address": "127.0.0.1", "udp_port": self._event_port},
@@ -100,6 +103,7 @@ class World:
             "sites": {
                 site: self._site(site, tables, earlier.get("sites", {}).get(site, {})) for site in SITES
             },
+            "circuits": {"esnet": self.oscars.circuit_table(SITES[0], "127.0.0.1", "127.0.0.1")},
             "analyses": analyses | earlier.get("analyses", {}),
         }
 

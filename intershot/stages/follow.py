@@ -16,7 +16,7 @@ from intershot.ledger.health import SITE, report
 from intershot.ledger.models import Attempt
 from intershot.ledger.sync import Topic
 from intershot.sites.job import Delivered, News, PieceEnded, Queued, Running
-from intershot.sites.site import Site
+from intershot.stages.circuits import Routing
 from intershot.stages.faults import (
     AttemptLostError,
     at_site,
@@ -38,10 +38,10 @@ def follow(hold: Hold) -> None:
         raise AttemptLostError(
             f"{hold.spool.plan.path} is gone. Do all of Airflow's workers share the spool?"
         )
-    with Site(hold.site) as site, hold.spool.writing_outputs() as archive:
+    with hold.spool.writing_outputs() as archive:
         collector = _Collector(hold, plan, archive)
         try:
-            patiently(hold, partial(collector.drain, site))
+            patiently(hold, collector.drain)
             hold.update(stage="collect")
             result = collector.assemble()
             patiently(hold, partial(hold.spool.result.save, result))
@@ -62,10 +62,10 @@ class _Collector:
         self._first_file_at: datetime | None = None
         self._look_up_at = 0.0
 
-    def drain(self, site: Site) -> None:
+    def drain(self) -> None:
         have = {(piece, name) for piece, files in self._files.items() for name in files}
-        with at_site(self._hold):
-            for news in site.follow(self._hold.job(self._plan), have):
+        with Routing(self._hold) as routing, at_site(self._hold):
+            for news in routing.site.follow(self._hold.job(self._plan), have):
                 self._take(news)
                 if time.monotonic() >= self._look_up_at:
                     self._look_up(news)

@@ -14,7 +14,7 @@ from intershot.ledger.readiness import Ready, Waiting, readiness
 from intershot.ledger.sync import Topic, Wakeups
 from intershot.ledger.versions import checked_settings, standing_version
 from intershot.mdsplus import Servers
-from intershot.sites.site import Site
+from intershot.stages.circuits import Routing
 from intershot.stages.faults import at_site, patiently
 from intershot.stages.fetch import fetch, require
 from intershot.stages.hold import Hold
@@ -28,23 +28,23 @@ def stage_in(hold: Hold) -> None:
 
 
 def _stage_in(hold: Hold) -> None:
-    with Servers(hold.facility.mdsplus) as servers, Site(hold.site) as site:
+    with Servers(hold.facility.mdsplus) as servers, Routing(hold) as routing:
         # Both connections are made while the plasma is still to come.
         with at_site(hold):
-            site.connect()
+            routing.site.connect()
         if plan := hold.spool.plan.load():
-            _launch(hold, servers, site, plan)
+            _launch(hold, servers, routing, plan)
             return
         servers[None].connect()
-        settings = _wait_for_inputs(hold)
+        settings = _wait_for_inputs(hold, routing)
         signals = hold.spool.inputs.load() or _fetch(hold, servers, settings)
         try:
-            _launch(hold, servers, site, _prepare(hold, servers, settings, signals))
+            _launch(hold, servers, routing, _prepare(hold, servers, settings, signals))
         finally:
             hold.spool.inputs.save(signals)  # Last, since no result waits for it.
 
 
-def _wait_for_inputs(hold: Hold) -> Config:
+def _wait_for_inputs(hold: Hold, routing: Routing) -> Config:
     """Gives the settings, which are bound now, so that a change made during the wait still counts."""
     with hold.stage("wait"), Wakeups(Topic.STATE) as wakeups:
         while not hold.run.ready_at:
@@ -56,6 +56,7 @@ def _wait_for_inputs(hold: Hold) -> Config:
                 break
             elif isinstance(verdict, Waiting):  # Ending a hopeless run is for the dispatcher to do.
                 hold.explain(f"It waits for {', '.join(verdict.on)}.")
+            routing.keep_up()
             wakeups.wait(1)
             hold.refresh()
     assert hold.run.settings
@@ -101,9 +102,10 @@ def _prepare(hold: Hold, servers: Servers, settings: Config, signals: Signals) -
         return plan
 
 
-def _launch(hold: Hold, servers: Servers, site: Site, plan: Plan) -> None:
+def _launch(hold: Hold, servers: Servers, routing: Routing, plan: Plan) -> None:
     job = hold.job(plan)
     with hold.stage("ship"):
+        site = routing.settle()
         if plan.input_nodes:
             pulse = own_pulse(hold, servers.results, plan.input_nodes)
             add_nodes(servers.results, hold.run.tree, pulse, hold.code.tree_model())

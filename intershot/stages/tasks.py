@@ -8,6 +8,7 @@ from connectors.errors import IntershotError
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt
 from intershot.ledger.sync import LEDGER_DOWN
+from intershot.stages.circuits import reserve_circuit
 from intershot.stages.faults import settle
 from intershot.stages.follow import follow
 from intershot.stages.hold import Hold, ShutOutError
@@ -18,7 +19,7 @@ from intershot.stages.write_back import write_back
 log = logging.getLogger(__name__)
 
 TASKS: dict[str, Callable[[Hold], None]] = {
-    task.__name__: task for task in (warm_site, stage_in, follow, write_back)
+    task.__name__: task for task in (reserve_circuit, warm_site, stage_in, follow, write_back)
 }
 
 

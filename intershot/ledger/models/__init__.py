@@ -1,5 +1,6 @@
 """The ledger's tables."""
 
+from intershot.ledger.models.circuits import Reservation
 from intershot.ledger.models.imported import ImportedRun
 from intershot.ledger.models.operations import Audit, Health, Lease, Pause, SettingsVersion
 from intershot.ledger.models.runs import Attempt, ResultPulse, Run, RunNumbers, Span
@@ -14,6 +15,7 @@ __all__ = [
     "ImportedRun",
     "Lease",
     "Pause",
+    "Reservation",
     "ResultPulse",
     "Run",
     "RunNumbers",
