@@ -1,7 +1,7 @@
 """Our engine against the real EFIT: 200 different DIII-D slices at 65×65 on one core, files in to files out.
 
 `efit` must be on PATH, and `link_efit` must name a DIII-D folder that has its Green tables. Without them only
-our engine is timed. Times are the processes' CPU seconds, so that other work on the machine does not count.
+our engine is timed. Each time is a process's CPU seconds, and the least over rounds in which all take turns.
 """
 
 import argparse
@@ -66,18 +66,21 @@ def worst_differences(ours: Path, efit: Path) -> dict[str, float]:
     return dict(zip(("axis_mm", "q95_percent", "li_percent"), np.max(rows, axis=0).tolist(), strict=True))
 
 
-def measure(folder: Path, count: int, grid: int) -> dict[str, Any]:
+def measure(folder: Path, count: int, grid: int, rounds: int) -> dict[str, Any]:
     kfiles = write_slices(folder, count)
     engine = str(Path(sys.executable).with_name("intershot-equilibrium"))
     link = os.environ.get("link_efit", f"{DATA}/machines/DIII-D/")  # noqa: SIM112
-    runs = {"no_cache": kfiles, "ours": kfiles, "one_slice": kfiles[:1]}
-    seconds = {
-        name: cpu_seconds(engine, grid, slices, folder / name, link_efit=link, XDG_CACHE_HOME=str(folder))
-        for name, slices in runs.items()
-    }
-    report: dict[str, Any] = {"ratios": {}, "slices": count, "grid": grid, "cpu_s": seconds}
+    runs = {"no_cache": (engine, kfiles), "ours": (engine, kfiles), "one_slice": (engine, kfiles[:1])}
     if efit := shutil.which("efit"):
-        seconds["efit"] = cpu_seconds(efit, grid, kfiles, folder / "efit", link_efit=link)
+        runs["efit"] = efit, kfiles
+    seconds = dict.fromkeys(runs, float("inf"))
+    for number in range(rounds):
+        variables = {"link_efit": link, "XDG_CACHE_HOME": str(folder / f"cache{number}")}
+        for name, (program, slices) in runs.items():
+            shutil.rmtree(folder / name, ignore_errors=True)
+            seconds[name] = min(seconds[name], cpu_seconds(program, grid, slices, folder / name, **variables))
+    report: dict[str, Any] = {"ratios": {}, "slices": count, "grid": grid, "cpu_s": seconds}
+    if efit:
         report["ratios"] = {
             "vs_efit": seconds["efit"] / seconds["ours"],
             "vs_efit_no_cache": seconds["efit"] / seconds["no_cache"],
@@ -90,12 +93,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slices", type=int, default=200)
     parser.add_argument("--grid", type=int, default=65)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     if not DATA.is_dir():
         sys.exit(f"This benchmark needs DIII-D's k-files in {DATA}")
     with tempfile.TemporaryDirectory() as folder:
-        report = measure(Path(folder), arguments.slices, arguments.grid)
+        report = measure(Path(folder), arguments.slices, arguments.grid, arguments.rounds)
     print(json.dumps(report, indent=None if arguments.json else 2))
 
 

@@ -1,6 +1,7 @@
 """Quality checks, under EFIT's numbers. A machine's own bounds are in &INCHECK of its `mhdin.dat`."""
 
 from codes.efit.engine.reconstruct import Equilibrium
+from codes.efit.engine.virial import inconsistencies
 from codes.namelist import array
 
 # A check's number, its quantity, and the least and most that it may be if the machine does not say.
@@ -48,6 +49,11 @@ def failed_checks(equilibrium: Equilibrium, scalars: dict[str, float]) -> dict[i
             failures[number] = f"{name} is {scalars[name]:.4g}, outside {least:g} to {most:g}"
     if scalars["error"] >= most_error:
         failures[19] = f"not converged: the error is {scalars['error']:.3g}, above {most_error:g}"
+    together, alone = inconsistencies(scalars)
+    if together >= limit("dbpli_diff", 0.05):
+        failures[20] = f"betap + li/2 is {together:.1%} from the value that the boundary's field gives"
+    if alone >= limit("delbp_diff", 0.08):
+        failures[21] = f"betap or li is {alone:.1%} from the value that the boundary's field gives"
     if equilibrium.solution.shift_m >= most_error:
         failures[22] = f"the vertical shift stays at {equilibrium.solution.shift_m:.3g} m"
     return dict(sorted(failures.items()))

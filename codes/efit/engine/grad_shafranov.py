@@ -16,7 +16,7 @@ class GradShafranov:
         height, width = grid.shape
         self._grid, self._floor = grid, floor_flux
         # Flux depends on the difference in height alone, so the same table serves for the other three edges.
-        self._sides = floor_flux[:, [0, -1]].reshape(height, width, 2).transpose(2, 1, 0).astype(float, "C")
+        self._sides = floor_flux[:, [0, -1]].reshape(height, width, 2).transpose(2, 1, 0).copy()
         rows = np.arange(height)
         self._by_height = rows[:, None] * height + np.abs(rows[:, None] - rows)
 
@@ -39,8 +39,9 @@ class GradShafranov:
         band = current_a[below : height - above].astype(self._floor.dtype)
         psi[0] = band.ravel() @ self._floor[below * width :][: band.size]
         psi[-1] = band[::-1].ravel() @ self._floor[above * width :][: band.size]
-        for column, table in zip((0, -1), self._sides, strict=True):
-            psi[:, column] = (current_a @ table).take(self._by_height).sum(axis=0)
+        by_height = self._by_height[below : height - above] - below * height
+        sides = (band @ self._sides).reshape(2, -1).take(by_height, axis=1)
+        psi[:, 0], psi[:, -1] = sides.sum(axis=1)
 
         source = current_a[1:-1, 1:-1] * self._source
         source[0] -= psi[0, 1:-1] / self._grid.dz**2

@@ -10,6 +10,7 @@ from codes.efit.engine.shape import describe_shape
 from codes.efit.engine.surfaces import Surfaces, midpoints, trace
 from codes.efit.engine.topology import Plasma
 from codes.efit.engine.toroidal_field import axis_elongation, inverse_axis_q, poloidal_current_tm
+from codes.efit.engine.virial import boundary_moments, volume_moments
 
 _PROFILES = ("fpol", "pres", "ffprim", "pprime", "qpsi", "rhovn")
 # What is zero without a plasma.
@@ -73,7 +74,7 @@ def measure(equilibrium: Equilibrium) -> Quantities:
         "cdflux": toroidal_flux_wb - f_tm[-1] * surfaces.area_over_r_m[-1],
     }
     scalars |= _energies(equilibrium, plasma, surfaces, profiles["pprime"], scalars)
-    scalars |= _boundary_moments(surfaces, scalars)
+    scalars |= boundary_moments(surfaces, scalars) | volume_moments(plasma, profiles, scalars)
     return Quantities(scalars | {"qstar": _q_star(scalars)}, profiles, surfaces.boundary_m, limloc)
 
 
@@ -100,42 +101,21 @@ def _profiles(equilibrium: Equilibrium, plasma: Plasma, surfaces: Surfaces) -> t
 def _energies(
     equilibrium: Equilibrium, plasma: Plasma, surfaces: Surfaces, p_prime: Array, scalars: dict[str, float]
 ) -> dict[str, float]:
-    """βp and li are relative to the mean field that the current makes on the boundary, μ₀ I / l."""
-    problem, grid = equilibrium.problem, plasma.flux.grid
+    """βp is relative to the mean field that the current makes on the boundary, μ₀ I / l."""
+    problem = equilibrium.problem
     volume_m3, current_a, centre_m = surfaces.volume_m3[-1], scalars["ipmhd"], scalars["rcntr"] / 100
     mean_field_t = MU0 * abs(current_a) / np.hypot(*np.diff(surfaces.boundary_m, axis=0).T).sum()
     # ∫ p dV by parts, which leaves the edge pressure out as EFIT does.
     energy_j = problem.sign * plasma.depth * midpoints(surfaces.volume_m3 * p_prime).mean()
-    d_r, d_z = (slope(plasma.flux.values).take(plasma.nodes) for slope in (grid.d_dr, grid.d_dz))
-    field_t2_m3 = 2 * np.pi * grid.cell_m2 * ((d_r**2 + d_z**2) / grid.node_r.take(plasma.nodes)).sum()
     energies = {
         "bpolav": mean_field_t,
         "wmhd": 1.5 * energy_j,
         "betap": 2 * MU0 * energy_j / volume_m3 / mean_field_t**2,
         "betat": 200 * MU0 * energy_j / volume_m3 * (centre_m / problem.edge_f_tm) ** 2,
-        "li": field_t2_m3 / volume_m3 / mean_field_t**2,
-        "li3": 2 * field_t2_m3 / ((MU0 * current_a) ** 2 * centre_m),
     }
     if (power_w := max(scalars["vloop"] * current_a, 0) + scalars["pbinj"]) > 0:
         energies["taumhd"] = 1e3 * energies["wmhd"] / power_w
     return energies
-
-
-def _boundary_moments(surfaces: Surfaces, scalars: dict[str, float]) -> dict[str, float]:
-    """The current's centroid and Shafranov's integrals, from the field on the boundary (Lao et al. 1985)."""
-    (r, z), (step_r, step_z) = midpoints(surfaces.boundary_m).T, np.diff(surfaces.boundary_m, axis=0).T
-    field, lengths = midpoints(surfaces.boundary_field_t), np.hypot(step_r, step_z)
-    share = field * lengths / (MU0 * abs(scalars["ipmhd"]))
-    stress = 2 * np.pi * r * (field / scalars["bpolav"]) ** 2 / surfaces.volume_m3[-1]
-    radial, vertical, centre_m = -stress * step_z, stress * step_r, scalars["rcencm"] / 100
-    return {
-        "rcurrt": 100 * np.sqrt(share @ r**2),
-        "zcurrt": 100 * float(share @ z),
-        "s1": float(radial @ (r - centre_m) + vertical @ z),
-        "s2": centre_m * radial.sum(),
-        "s3": float(vertical @ z),
-        "psurfa": 2 * np.pi * float(r @ lengths),
-    }
 
 
 def _q_star(scalars: dict[str, float]) -> float:

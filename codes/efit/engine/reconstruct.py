@@ -21,6 +21,9 @@ _FIRST_SHIFT = 3
 _FEWEST_ITERATIONS = 8
 _STALLED_CHI_SQUARE = 0.1
 _LOST_ERROR = 0.1
+_UNSETTLED_ERROR = 0.01
+_HOPELESS_MISFIT = 10
+"""χ² for each channel, where a good fit has about 1."""
 
 
 class Step(NamedTuple):
@@ -51,6 +54,20 @@ def reconstruct(problem: Problem) -> Equilibrium:
     if problem.is_vacuum:
         solution = fit.coils_alone(np.zeros(problem.model.grid.shape), ("loops", "probes", "f_coils"))
         return Equilibrium(problem, _finished(problem, fit, solution), fit.external_flux(solution), None, [])
+    equilibrium = _from_either_start(problem, fit)
+    channels = np.count_nonzero(problem.measurements.weights)
+    if (
+        equilibrium.steps[-1].error > _UNSETTLED_ERROR
+        and equilibrium.chi_square > _HOPELESS_MISFIT * channels
+    ):
+        raise NoEquilibriumError(
+            f"No equilibrium fits the measurements: chi squared is {equilibrium.chi_square:.3g} "
+            f"on {channels} channels, and the flux does not settle"
+        )
+    return equilibrium
+
+
+def _from_either_start(problem: Problem, fit: Fit) -> Equilibrium:
     first = None
     with contextlib.suppress(NoEquilibriumError):
         first = _iterate(problem, fit, given_ellipse(problem))

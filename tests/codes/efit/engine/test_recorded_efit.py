@@ -9,7 +9,7 @@ from tests.codes.efit.engine.runs import assert_close, assert_same_plasma, edite
 
 WITHIN_A_PERCENT = """
     chisq ipmeas ipmhd bcentr rcencm aminor area volume betap betat wmhd elong elongm li li3 qm qmin qstar
-    bpolav s1 s2 s3 btaxp btaxv psim sibdry psiref cdflux tflux psurfa taumhd
+    bpolav s1 s2 s3 btaxp btaxv psim sibdry psiref cdflux tflux psurfa taumhd alpha rttt
 """
 WITHIN_A_MILLIMETRE = """
     rm zm rcntr zcntr rcurrt zcurrt gapin gapout gaptop gapbot dsep drsep rseps1 zseps1 rseps2 zseps2
