@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codes.efit.inputs import KEYS
+from codes.efit.inputs import KEYS, SENSORS
 from codes.efit.measurements import UNITS
 from codes.namelist import write_namelists
 from connectors.signals import Signal, TreeModel
@@ -40,6 +40,8 @@ class Replay:
         ).items():
             keys = KEYS[kind]
             table = np.array([kfile.numbers(keys.values, len(names)) for kfile in kfiles])
+            if kind in SENSORS:
+                _unstick(table)
             for name, column in zip(names, table.T.copy(), strict=True):
                 self._waveforms[f".MAGNETICS:{name}"] = Signal(column, UNITS.get(kind, "A"), (self._time,))
             for kfile in kfiles:
@@ -97,3 +99,12 @@ class Replay:
     def _option_paths(self) -> dict[tuple[str, str], str]:
         # A key with its group or subscript can be too long for a node's name.
         return {place: f".OPTIONS:OPTION{number}" for number, place in enumerate(self._varying, 1)}
+
+
+def _unstick(table: NDArray[np.float64]) -> None:
+    """Edited copies of one k-file repeat its readings, which screening would take for stuck sensors.
+
+    So the last reading of each such sensor is moved by one bit, far below a k-file's precision.
+    """
+    repeated = (table == table[0]).all(axis=0) & (table[0] != 0)
+    table[-1, repeated] = np.nextafter(table[-1, repeated], 0)

@@ -119,7 +119,8 @@ class Tokamak:
                 "tree": "TRANSP",
                 "needs": {"all_of": ["kinetics"], "analyses": ["efit01"]},
                 "setup": kinetics.transp_setup(self.tree) | {"equilibrium": "efit01"},
-                "settings": {"smoothing_s": 0.01},
+                # The beams' ions slow down in about ten milliseconds.
+                "settings": {"time_step_s": 0.01, "smoothing_s": 0.01},
             },
         }
 

@@ -39,8 +39,11 @@ def errors_from_truth(nodes, truth):
     )
 
 
-def thermal_energy_errors(nodes, truth):
-    """A TRANSP result's, in percent."""
-    density, volumes = nodes[".TRANSP_OUT:UTHRM"], nodes[".TRANSP_OUT:DVOL"]
-    known_j = truth.at(density.axes[-1].data).thermal_energy_j
-    return 100 * ((density.data * volumes.data).sum(axis=1) / known_j - 1)
+def energy_errors(nodes, truth):
+    """A TRANSP result's stored energy, thermal and with the fast ions, in percent at each time."""
+    volumes = nodes[".TRANSP_OUT:DVOL"]
+    known = truth.at(volumes.axes[-1].data)
+    return {
+        name: 100 * abs((nodes[f".TRANSP_OUT:{name.upper()}"].data * volumes.data).sum(axis=1) / known_j - 1)
+        for name, known_j in {"uthrm": known.thermal_energy_j, "utotl": known.stored_energy_j}.items()
+    }

@@ -113,6 +113,12 @@ def test_weights_bases_and_signs_may_change_between_slices_under_a_millisecond_a
     assert list(remade) == ["k186610.02400", "k186610.02400_250", "k186610.02400_500"]
 
 
+def test_readings_that_copies_of_a_file_repeat_stay_in_the_fit(write, tables, tmp_path):
+    write("k186610.02400")
+    write("k186610.02500", itime=2500, plasma=1.28e6)
+    assert_carried_over(tmp_path, tables, tmp_path)
+
+
 def test_weights_that_no_file_gives_stay_off(write, tables, tmp_path):
     write("k186610.02400", fwtsi=None, fwtcur=None)
     assert_carried_over(tmp_path, tables, tmp_path)

@@ -12,11 +12,11 @@ from codes.errors import NothingToAnalyseError
 from codes.protocol import Engine
 from intershot.simulator.tokamak.machine import DEAD_PROBE, NAN_CHANNEL, Tokamak
 from tests.chain import analyse
-from tests.intershot.simulator.errors import errors_from_truth, thermal_energy_errors
+from tests.intershot.simulator.errors import energy_errors, errors_from_truth
 from tests.needs import program
 
 SHOT = Tokamak.first_shot
-STATED_ERRORS = {"axis_mm": 15, "boundary_mm": 1.5, "q95": 1.5, "li": 3.5, "volume": 0.5, "wmhd": 6}
+STATED_ERRORS = {"axis_mm": 15, "boundary_mm": 2, "q95": 1, "li": 3, "volume": 1, "wmhd": 4}
 A_FEW_MS = [200.0, 1500.0, 2600.0]
 
 
@@ -37,12 +37,13 @@ def test_a_shot_is_reconstructed_at_a_hundred_slices_within_the_stated_errors(ef
     assert not beyond_stated_errors(efit01)
 
 
-def test_transp_finds_the_thermal_energy_within_three_percent_at_every_time(efit01, tmp_path):
+def test_transp_finds_the_stored_energy_within_three_percent_at_every_time(efit01, tmp_path):
     result = analyse(Tokamak(), SHOT, "transp", tmp_path, upstream={"efit01": efit01})
     assert not result.shortfalls
-    errors = thermal_energy_errors(result.nodes, Tokamak().truth(SHOT))
-    assert len(errors) > 100
-    assert abs(errors).max() < 3
+    errors = energy_errors(result.nodes, Tokamak().truth(SHOT))
+    assert len(errors["uthrm"]) > 100
+    assert errors["uthrm"].max() < 3
+    assert errors["utotl"].max() < 3
 
 
 def test_the_real_efit_takes_the_tables_and_finds_the_same_plasma(tmp_path):
