@@ -57,7 +57,8 @@ class Route:
 BEST_EFFORT = Route()
 
 
-def pace(wire: socket.socket, bytes_per_s: float) -> None:
+def pace(wire: socket.socket, bytes_per_s: float | None) -> None:
     """Have the kernel space this socket's packets, so that no burst overruns a switch. Only Linux can."""
     if sys.platform == "linux":
-        wire.setsockopt(socket.SOL_SOCKET, _SO_MAX_PACING_RATE, struct.pack("L", max(1, round(bytes_per_s))))
+        rate = max(1, round(bytes_per_s)) if bytes_per_s else -1
+        wire.setsockopt(socket.SOL_SOCKET, _SO_MAX_PACING_RATE, struct.pack("l", rate))

@@ -33,12 +33,12 @@ class Connection:
         self.closed_by_us = False
         first = login.jump or login
         try:
-            self._socket = route.connect(first.host, first.port, login.timeout_s)
+            self.socket = route.connect(first.host, first.port, login.timeout_s)
         except OSError as error:
             raise TransientError(f"{first.host}:{first.port} cannot be reached by SSH: {error}") from error
         try:
-            _tune(self._socket, login.timeout_s)
-            self._log_in(first, self._socket)
+            _tune(self.socket, login.timeout_s)
+            self._log_in(first, self.socket)
             if login.jump:
                 target = (login.host, login.port)
                 tunnel = self._transports[0].open_channel(
@@ -95,11 +95,11 @@ class Connection:
 
     def close(self) -> None:
         with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)  # First, so that nothing below waits on a dead peer.
+            self.socket.shutdown(socket.SHUT_RDWR)  # First, so that nothing below waits on a dead peer.
         for transport in self._transports:
             with suppress(*BREAKS):
                 transport.close()
-        self._socket.close()
+        self.socket.close()
 
 
 def _tune(wire: socket.socket, timeout_s: float) -> None:
