@@ -1,4 +1,4 @@
-"""The dispatcher's loops: to decide, to watch for misses, to talk to Airflow, and one for each site and circuit."""
+"""The dispatcher's loops: to decide, watch for misses, talk to Airflow, and keep each site and circuit."""
 
 import time
 from functools import partial
