@@ -34,6 +34,8 @@ class Source(Config):
     """The same for its axes."""
     optional: bool = False
     """Whether a run goes on without it."""
+    final_after: str | None = None
+    """A phase after which it never changes, so that analyses which start at different times can share it."""
 
     @model_validator(mode="before")
     @classmethod

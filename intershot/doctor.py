@@ -160,7 +160,7 @@ def _inputs(facility: Facility, servers: Servers, name: str, shot: int) -> Itera
         values, upstream = facility.analyses[name].settings, {}
     sources = facility.analyses[name].bound_code.sources(checked_settings(facility, name, values))
     sources = {key: each for key, each in sources.items() if each.analysis in (None, *upstream)}
-    signals = fetch(facility, servers, shot, sources, upstream)
+    signals = fetch(facility, servers.read, shot, sources, upstream)
     lacking = {key: signal for key, signal in signals.items() if isinstance(signal, Missing)}
     required = [key for key in lacking if not sources[key].optional]
     for key in required:

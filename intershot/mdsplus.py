@@ -1,12 +1,26 @@
 """Connections to a facility's MDSplus servers."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 from connectors.errors import PermanentError
-from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.connection import Connection, Query
+from connectors.mdsplus.distributed import DistributedConnection
 from connectors.route import BEST_EFFORT, Route
+from connectors.signals import Missing, Signal
 from intershot.facility.machine import Mdsplus
+
+
+@dataclass(frozen=True)
+class Request:
+    """A signal to read."""
+
+    server: str
+    tree: str
+    pulse: int
+    query: Query
 
 
 class Servers:
@@ -30,12 +44,44 @@ class Servers:
     def results(self) -> Connection:
         return self[self._config.results]
 
+    def new_reader(self, name: str | None) -> Connection:
+        """A connection for signals, by the client that the facility chose. The caller closes it."""
+        server = self._config.server(name)
+        if server.tree_path:
+            return DistributedConnection(server.address, server.tree_path, server.timeout_s)
+        return Connection(server.address, server.timeout_s, server.user, self._route)
+
+    def read(self, requests: Mapping[str, Request]) -> dict[str, Signal | Missing]:
+        """From one server after another. Runs use `intershot.stages.readers` instead."""
+        signals: dict[str, Signal | Missing] = {}
+        for server, its_requests in by_server(requests).items():
+            with self.new_reader(server) as connection:
+                signals |= read_from(connection, its_requests)
+        return signals
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         for connection in self._connections.values():
             connection.close()
+
+
+def by_server(requests: Mapping[str, Request]) -> dict[str, dict[str, Request]]:
+    grouped: dict[str, dict[str, Request]] = defaultdict(dict)
+    for name, request in requests.items():
+        grouped[request.server][name] = request
+    return grouped
+
+
+def read_from(connection: Connection, requests: Mapping[str, Request]) -> dict[str, Signal | Missing]:
+    batches: dict[tuple[str, int], dict[str, Query]] = defaultdict(dict)
+    for name, request in requests.items():
+        batches[request.tree, request.pulse][name] = request.query
+    signals: dict[str, Signal | Missing] = {}
+    for (tree, pulse), queries in batches.items():
+        signals |= connection.read(tree, pulse, queries)
+    return signals
 
 
 def shots_present(config: Mdsplus, shots: Sequence[int]) -> list[int]:

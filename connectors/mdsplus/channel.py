@@ -41,7 +41,7 @@ class Channel:
         self._call_id = 0
         self._notices: list[wire.Datum] = []
         try:
-            self.socket = route.connect(*host_and_port(address), timeout_s)
+            self.socket = self._open(route)
         except OSError as error:
             raise TransientError(f"MDSplus at {address} cannot be reached: {error}") from error
         with self._closing_on_failure():
@@ -76,6 +76,9 @@ class Channel:
 
     def close(self) -> None:
         self.socket.close()
+
+    def _open(self, route: Route) -> socket.socket:
+        return route.connect(*host_and_port(self._address), self._timeout_s)
 
     def _tune(self) -> None:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

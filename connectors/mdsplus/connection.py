@@ -183,6 +183,9 @@ class Connection:
             return answers[0]
         return Answer(NO_DATA, None)
 
+    def _new_channel(self) -> Channel:
+        return Channel(self.address, self._timeout_s, self._username, self._route)
+
     def _live_channel(self) -> Channel:
         with self._lock:
             if self._channel is not None:
@@ -191,7 +194,7 @@ class Connection:
                     return self._channel
                 except TransientError:
                     self._channel = None
-            channel = Channel(self.address, self._timeout_s, self._username, self._route)
+            channel = self._new_channel()
             # On `mdsip -m` and `-s`, all clients otherwise share one open tree.
             if not (private := channel.ask(Call("TreeShr->TreeUsePrivateCtx(val(1))"))).ok:
                 channel.close()

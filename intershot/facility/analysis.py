@@ -135,6 +135,8 @@ class Analysis(Config):
         for name, source in code.sources(settings).items():
             if source.server:
                 check_reference(source.server, info, "mdsplus.servers")
+            if source.final_after:
+                check_reference(source.final_after, info, "phases")
             if needs and source.analysis and source.analysis not in (*needs.analyses, *needs.optional):
                 raise ValueError(
                     f"the signal {name} comes from {source.analysis!r}, which `needs` does not list"

@@ -24,6 +24,20 @@ class Server(Config):
     """The name to log in with; by default that of Intershot's own account."""
     timeout_s: Seconds = 30
     """How long to wait for one answer."""
+    max_readers: int = Field(default=8, ge=1, le=256)
+    """How many connections, of all our runs together, may read signals from it."""
+    client: Literal["thin", "distributed"] = "thin"
+    """Who evaluates signals: the server, or the full MDSplus package on this machine."""
+    tree_path: str | None = Field(default=None, min_length=1)
+    """For the distributed client, the server's folders of trees, between `;`. `~t` is a tree's name."""
+
+    @model_validator(mode="after")
+    def _suits_its_client(self) -> Self:
+        if (self.client == "distributed") != bool(self.tree_path):
+            raise ValueError('client = "distributed" and tree_path go together')
+        if self.tree_path and self.user:
+            raise ValueError("the distributed client always logs in with the name of Intershot's own account")
+        return self
 
 
 class Mdsplus(Config):
@@ -47,7 +61,10 @@ class Mdsplus(Config):
         return self
 
     def server(self, name: str | None = None) -> Server:
-        return self.servers[name or next(iter(self.servers))]
+        return self.servers[self.name_of(name)]
+
+    def name_of(self, server: str | None) -> str:
+        return server or next(iter(self.servers))
 
     def is_shot_number(self, number: int) -> bool:
         return 0 < number <= LARGEST_PULSE and not self.pulse_range[0] <= number <= self.pulse_range[1]

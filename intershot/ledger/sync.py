@@ -55,5 +55,16 @@ def locked(name: str) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(*LEDGER_DOWN), connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
+        unlock(name)
+
+
+def try_lock(name: str) -> bool:
+    """Take that lock if it is free, until `unlock`."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [name])
+        return bool(cursor.fetchone()[0])
+
+
+def unlock(name: str) -> None:
+    with suppress(*LEDGER_DOWN), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])

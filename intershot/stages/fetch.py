@@ -1,7 +1,6 @@
 """Reads a code's input signals from wherever each is."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -11,32 +10,32 @@ from connectors.mdsplus.connection import Query
 from connectors.signals import Missing, Signal
 from intershot.facility.model import Facility
 from intershot.ledger.models import Run
-from intershot.mdsplus import Servers
+from intershot.mdsplus import Request
 
 _NAMED_IN_AN_ERROR = 5
 
 
 def fetch(
     facility: Facility,
-    servers: Servers,
+    read: Callable[[Mapping[str, Request]], Signals],
     shot: int,
     sources: Mapping[str, Source],
     upstream: Mapping[str, Run],
 ) -> Signals:
     """`upstream` are the runs whose results may be read, by analysis. What cannot be read is `Missing`."""
     signals: dict[str, Signal | Missing] = {}
-    batches: dict[tuple[str | None, str, int], dict[str, Query]] = defaultdict(dict)
+    requests: dict[str, Request] = {}
     for name, source in sources.items():
         if source.analysis is None:
-            place = (source.server, source.tree or facility.mdsplus.tree, shot)
+            server, tree, pulse = source.server, source.tree or facility.mdsplus.tree, shot
         elif (run := upstream.get(source.analysis)) and run.pulse:
-            place = (facility.mdsplus.results, run.tree, run.pulse)
+            server, tree, pulse = facility.mdsplus.results, run.tree, run.pulse
         else:
             signals[name] = Missing(f"{source.analysis} has no result for this shot")
             continue
-        batches[place][name] = Query(source.expression, source.axes, source.time_base)
-    for (server, tree, pulse), queries in batches.items():
-        signals |= servers[server].read(tree, pulse, queries)
+        query = Query(source.expression, source.axes, source.time_base)
+        requests[name] = Request(facility.mdsplus.name_of(server), tree, pulse, query)
+    signals |= read(requests)
     return {name: _with_stated_units(signals[name], source) for name, source in sources.items()}
 
 

@@ -20,6 +20,8 @@ from intershot.stages.fetch import fetch, require
 from intershot.stages.hold import Hold
 from intershot.stages.pilots import take_pilot
 from intershot.stages.pulses import own_pulse, take_numbers
+from intershot.stages.readers import Readers
+from intershot.stages.sharing import SharedReading
 
 
 def stage_in(hold: Hold) -> None:
@@ -29,15 +31,18 @@ def stage_in(hold: Hold) -> None:
 
 def _stage_in(hold: Hold) -> None:
     with Servers(hold.facility.mdsplus) as servers, Routing(hold) as routing:
-        # Both connections are made while the plasma is still to come.
+        # Connections are made while the plasma is still to come.
         with at_site(hold):
             routing.site.connect()
         if plan := hold.spool.plan.load():
             _launch(hold, servers, routing, plan)
             return
-        servers[None].connect()
-        settings = _wait_for_inputs(hold, routing)
-        signals = hold.spool.inputs.load() or _fetch(hold, servers, settings)
+        if hold.code.has_run_numbers:
+            servers.results.connect()
+        with Readers(hold, servers) as readers:
+            reading = SharedReading(hold, readers)
+            settings = _wait_for_inputs(hold, routing)
+            signals = hold.spool.inputs.load() or _fetch(hold, reading, settings)
         try:
             _launch(hold, servers, routing, _prepare(hold, servers, settings, signals))
         finally:
@@ -74,11 +79,11 @@ def _bind(hold: Hold, ready: Ready) -> None:
         run.save(update_fields=["settings", "ready_at", "upstream", "went_without", "reason"])
 
 
-def _fetch(hold: Hold, servers: Servers, settings: Config) -> Signals:
+def _fetch(hold: Hold, reading: SharedReading, settings: Config) -> Signals:
     with hold.stage("fetch"):
         sources = hold.code.sources(settings)
         upstream = {run.analysis: run for run in Run.objects.filter(id__in=hold.run.upstream.values())}
-        signals = fetch(hold.facility, servers, hold.run.shot_id, sources, upstream)
+        signals = fetch(hold.facility, partial(reading.read, sources), hold.run.shot_id, sources, upstream)
         require(sources, signals)
         return signals
 

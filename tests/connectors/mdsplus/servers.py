@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,6 +29,13 @@ def start(kind, home):
     server = LocalMdsplus(home, free_port(), event_port, real=kind == "mdsip")
     server.event_port = event_port
     return server
+
+
+def full_package(monkeypatch):
+    """Let this process and its children find the Python package of the MDSplus that mdsip belongs to."""
+    folder = Path(shutil.which("mdsip") or lacking("mdsip")).resolve().parents[1] / "python"
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
 
 
 @pytest.fixture(scope="module", params=["stand-in", "mdsip"])
