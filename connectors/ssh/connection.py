@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any, cast
 
 import paramiko
 
@@ -38,7 +39,7 @@ class Connection:
             raise TransientError(f"{first.host}:{first.port} cannot be reached by SSH: {error}") from error
         try:
             _tune(self.socket, login.timeout_s)
-            self._log_in(first, self.socket)
+            self._log_in(first, cast(socket.socket, _ReadAhead(self.socket)))
             if login.jump:
                 target = (login.host, login.port)
                 tunnel = self._transports[0].open_channel(
@@ -100,6 +101,22 @@ class Connection:
             with suppress(*BREAKS):
                 transport.close()
         self.socket.close()
+
+
+class _ReadAhead:
+    """paramiko asks the socket twice for each packet, and each time lets all other threads go first."""
+
+    def __init__(self, wire: socket.socket) -> None:
+        self._wire = wire
+        self._unread = memoryview(b"")
+
+    def recv(self, count: int) -> bytes:
+        unread = self._unread or memoryview(self._wire.recv(1 << 19))
+        self._unread = unread[count:]
+        return bytes(unread[:count])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._wire, name)
 
 
 def _tune(wire: socket.socket, timeout_s: float) -> None:

@@ -31,3 +31,5 @@ class Login(Host):
     """A gateway to go through."""
     timeout_s: Seconds = 20
     """How long the host may be silent before the connection counts as dead."""
+    max_streams: int = Field(default=32, ge=1, le=256)
+    """The most connections that one large transfer may open."""

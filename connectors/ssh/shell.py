@@ -32,8 +32,8 @@ class SshShell:
     """Logs in when first needed, and again when the connection has died. Threads may share it."""
 
     def __init__(self, login: Login, route: Route = BEST_EFFORT) -> None:
-        self._login = login
-        self._route = route
+        self.login = login
+        self.route = route
         self._lock = threading.Lock()
         self._connection: Connection | None = None
         self._spares: list[paramiko.Channel] = []
@@ -59,7 +59,7 @@ class SshShell:
             session.channel.settimeout(_SCRIPT_SILENCE_S)
             stdout = session.stdout.read(_MAX_ANSWER_BYTES + 1)
             if len(stdout) > _MAX_ANSWER_BYTES:
-                raise PermanentError(f"{self._login.host} answered with over {_MAX_ANSWER_BYTES >> 20} MiB")
+                raise PermanentError(f"{self.login.host} answered with over {_MAX_ANSWER_BYTES >> 20} MiB")
             return Completed(session.exit_status(), stdout, session.stderr())
 
     @contextmanager
@@ -80,7 +80,7 @@ class SshShell:
                 if self._connection:
                     self._connection.close()
                 self._spares = []
-                self._connection = Connection(self._login, self._route)
+                self._connection = Connection(self.login, self.route)
             return self._connection
 
     def _start(self, script: str, stdin: bytes) -> "_Session":
@@ -100,12 +100,12 @@ class SshShell:
                 channel = self._spares.pop(0) if self._spares else None
             if channel is None or channel.closed:
                 channel = connection.start(_AWAIT_SCRIPT)
-            return _Session(connection, channel, self._login, request)
+            return _Session(connection, channel, self.login, request)
         except paramiko.ChannelException as error:
-            raise TransientError(f"{self._login.host} allows no more SSH sessions: {error}") from error
+            raise TransientError(f"{self.login.host} allows no more SSH sessions: {error}") from error
         except (*BREAKS, ConnectionLostError) as error:
             connection.close()
-            raise ConnectionLostError(f"The SSH connection to {self._login.host} broke: {error}") from error
+            raise ConnectionLostError(f"The SSH connection to {self.login.host} broke: {error}") from error
 
 
 class _Session(io.RawIOBase):

@@ -98,6 +98,7 @@ class Following:
     def _receive_streams(self, transfer: StreamingTransfer) -> None:
         """Listen until the launcher says that the job is over, then look once more for what it left."""
         breaks = 0
+        self._reader.large_bytes = transfer.large_bytes
         while self._reader.unended and not (self._reader.stopped or self._abandoned.is_set()):
             last = self._over.is_set()
             wanted = self._reader.wanted(in_order=self._launcher.writes_in_order)
@@ -106,6 +107,9 @@ class Following:
                 with transfer.stream(stream.follower(self._folder, self._job, wanted, once=last)) as output:
                     began = True
                     self._pass_on(self._reader.read(output), last=last)
+            except stream.LargeOutputError as large:
+                content = transfer.get_large(self._folder, large.path, large.size)
+                self._inbox.put(self._reader.take_large(large.path, content))
             except TransientError:
                 breaks += 1
                 if not began or breaks > _RECONNECTIONS:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from connectors.findings import Finding
 
 if TYPE_CHECKING:
+    from connectors.ssh.bulk.streams import Streams
     from connectors.ssh.shell import SshShell
 
 
@@ -18,6 +19,7 @@ class SiteContext:
     slots: int
     ssh: "SshShell | None"
     max_output_mb: int
+    streams: "Streams | None"
 
     @property
     def shell(self) -> "SshShell":

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from datetime import datetime
 from typing import Self
 
-from connectors.errors import IntershotError, NeedsPersonError
+from connectors.errors import IntershotError, NeedsPersonError, PermanentError
 from connectors.findings import Finding
 from connectors.route import BEST_EFFORT, Route
+from connectors.ssh.bulk.streams import Streams
 from connectors.ssh.keys import certificate_expires
 from connectors.ssh.shell import SshShell
 from intershot.sites import bundle, checks
@@ -27,7 +28,8 @@ class Site:
     def __init__(self, config: SiteConfig, route: Route = BEST_EFFORT) -> None:
         self.config = config
         self._ssh = SshShell(config.ssh, route) if config.ssh else None
-        context = SiteContext(config.folder, config.slots, self._ssh, config.max_output_mb)
+        self._streams = Streams(config.ssh, route) if config.ssh else None
+        context = SiteContext(config.folder, config.slots, self._ssh, config.max_output_mb, self._streams)
         self._transfer: Transfer = config.transfer.open(context)
         self._launcher: Launcher = config.launcher.open(context)
         self._parts = (self._transfer, self._launcher)
@@ -45,8 +47,15 @@ class Site:
 
     def close(self) -> None:
         with ExitStack() as stack:
-            for part in filter(None, (self._ssh, *self._parts)):
+            for part in filter(None, (self._ssh, self._streams, *self._parts)):
                 stack.callback(part.close)
+
+    @property
+    def streams(self) -> Streams:
+        """For files of any size, to and from any folder."""
+        if self._streams is None:
+            raise PermanentError("Files are shipped over SSH, and this site has no ssh table.")
+        return self._streams
 
     def ship(self, job: Job) -> None:
         """Put the job's files on the site. It is safe to repeat, also after the launch."""

@@ -4,6 +4,7 @@ The stream is blocks of 512 bytes. A block that starts with `#` is a note, and t
 a tar archive. Nothing in it is written to disk, and only files that the job's pieces name are accepted.
 """
 
+import math
 import shlex
 import tarfile
 import time
@@ -41,6 +42,14 @@ def follower(folder: RunFolder, job: Job, wanted: dict[int, Sequence[Sequence[st
     return "\n".join([*lines, files(__package__).joinpath("follow.sh").read_text()])
 
 
+class LargeOutputError(Exception):
+    """The stream has come to a file that is better fetched by itself. Drop the stream, and use `take_large`."""
+
+    def __init__(self, path: str, size: int) -> None:
+        super().__init__(path, size)
+        self.path, self.size = path, size
+
+
 class Reader:
     """Turns streams into news, and remembers enough to go on from a new stream when one breaks."""
 
@@ -57,6 +66,7 @@ class Reader:
         }
         self._logs = {f"logs/{index}": b"" for index in range(len(job.pieces))}
         self._first_start: float | None = None
+        self.large_bytes: float = math.inf
         self.unended = set(range(len(job.pieces)))
         self.started_at: float | None = None
         """When the first piece started, on our monotonic clock."""
@@ -144,7 +154,14 @@ class Reader:
                 f"With {member.name} the job's output is over {self._max_bytes // 10**6} MB, "
                 "the site's max_output_mb"
             )
+        output = self._outputs.get(member.name)
+        if member.size >= self.large_bytes and output and output not in self._have:
+            raise LargeOutputError(member.name, member.size)
         return linked if linked is not None else source.take(member.size)
+
+    def take_large(self, path: str, content: bytes) -> Delivered:
+        self._have.add(self._outputs[path])
+        return Delivered(*self._outputs[path], content)
 
 
 def _seconds(stamp: str) -> float:

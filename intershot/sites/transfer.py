@@ -37,6 +37,13 @@ class StreamingTransfer(Transfer):
     With any other, the job packs OUTPUT as it ends, and that is fetched once the launcher says that it has.
     """
 
+    large_bytes: int
+    """An output file of this size is left out of the stream, and taken with `get_large`."""
+
+    @abstractmethod
+    def get_large(self, folder: RunFolder, path: str, size: int) -> bytes:
+        """A file below the run folder."""
+
     @abstractmethod
     def stream(self, script: str) -> AbstractContextManager[IO[bytes]]:
         """What the sh script prints, as it comes."""
