@@ -1,15 +1,16 @@
 """Time from a launch to the job's first instruction: a step in a pilot against a batch job, on a real Slurm.
 
-Slurm has its default scheduling and an idle, empty queue, the best that a batch job can meet.
+Slurm has its default scheduling and an idle, empty queue, the best that a batch job can meet. Its scheduler
+looks once a second, so the batch jobs are spread evenly over that second, and times are means.
 """
 
 import argparse
 import json
-import random
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean
+from typing import NamedTuple
 from uuid import uuid4
 
 from codes.protocol import Piece
@@ -20,18 +21,27 @@ from intershot.sites.config import SiteConfig
 from intershot.sites.job import Delivered, Job
 from intershot.sites.site import Site
 
-ROUNDS = 7
+ROUNDS = 8
+_REST_S = 6  # Slurm holds batch jobs back for 3 s after it has scheduled, as it does when one starts or ends.
 _CLOCK = Piece("clock", {}, "date +%s.%N > first; sleep 0.2; date +%s.%N > last", [["first", "last"]])
 
 
-def timed(config: SiteConfig, pilot: str | None, rest_s: float) -> tuple[float, float]:
-    """Seconds from the launch to the first instruction, and from the last to its file being here."""
+class Timing(NamedTuple):
+    launched_at: float
+    started_at: float
+    delivery_s: float
+    """From the last instruction to its file being here."""
+
+
+def timed(config: SiteConfig, pilot: str | None, launch_at: float) -> Timing:
     job = Job(uuid4().hex, [_CLOCK], {})
     with Site(config) as site:
         site.connect()
-        time.sleep(random.uniform(rest_s, rest_s + 1))  # A shot comes at any moment of the scheduler's cycle.
+        if pilot:
+            site.pilot(pilot)  # As the dispatcher does between shots.
         site.ship(job)
-        launched = time.time()
+        time.sleep(max(0, launch_at - time.time()))
+        launched_at = time.time()
         job_id = site.launch(job, pilot)
         if pilot and "." not in job_id:
             raise SystemExit("The job did not start in the pilot.")
@@ -40,10 +50,11 @@ def timed(config: SiteConfig, pilot: str | None, rest_s: float) -> tuple[float, 
             for news in site.follow(job)
             if isinstance(news, Delivered)
         }
-    return files["first"][0] - launched, files["last"][1] - files["last"][0]
+    return Timing(launched_at, files["first"][0], files["last"][1] - files["last"][0])
 
 
 def measure(home: Path) -> dict[str, object]:
+    timings: dict[str, list[Timing]] = {"sbatch": [], "pilot": [], "direct": []}
     with LocalSshd(home, free_port()) as sshd, LocalSlurm(home) as slurm:
         table = {"ssh": sshd.login, "folder": str(home / "runs")}
         direct = SiteConfig.model_validate(table)
@@ -52,14 +63,17 @@ def measure(home: Path) -> dict[str, object]:
             site.request_pilot("pilot")
             while site.pilot("pilot").state == "queued":
                 time.sleep(0.2)
-        # Slurm holds a batch job back for up to 3 s after it last scheduled one, so let that pass.
-        ways = {"sbatch": (batch, None, 4), "pilot": (batch, "pilot", 0.2), "direct": (direct, None, 0.2)}
-        rounds = [{name: timed(*way) for name, way in ways.items()} for _ in range(ROUNDS)]
-    start_s = {name: median(each[name][0] for each in rounds) for name in ways}
+        scheduled_at = timed(batch, None, 0).started_at
+        for number in range(ROUNDS):
+            timings["pilot"].append(timed(batch, "pilot", time.time() + 1))
+            timings["direct"].append(timed(direct, None, time.time() + 0.5))
+            timings["sbatch"].append(timed(batch, None, scheduled_at + _REST_S + number / ROUNDS))
+            scheduled_at = timings["sbatch"][-1].started_at
+    start_s = {way: mean(one.started_at - one.launched_at for one in many) for way, many in timings.items()}
     return {
         "ratios": {"pilot_vs_sbatch": start_s["sbatch"] / start_s["pilot"]},
         "first_instruction_s": start_s,
-        "delivery_s": median(times[1] for each in rounds for times in each.values()),
+        "delivery_s": mean(one.delivery_s for many in timings.values() for one in many),
     }
 
 

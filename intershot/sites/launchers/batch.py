@@ -71,7 +71,9 @@ class Batch:
         """
         match self.run(script).checked("Looking for the job").split():
             case ["tried", job_id] if "." in job_id:
-                targets = [step for step, name in self.steps(job_id).items() if name == folder.name]
+                targets = [
+                    step for step, name in self.steps(job_id).items() if step == job_id or name == folder.name
+                ]
             case ["tried", job_id]:
                 targets = [f"--name={folder.name}", job_id]  # Ids start again when a controller is reset.
             case ["tried"] if found := self._find(folder):

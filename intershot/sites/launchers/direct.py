@@ -74,7 +74,7 @@ groups() {
 }
 signal() {
     reached=1
-    for target in $targets; do kill -s "$1" -- "$target" 2> /dev/null && reached=0; done
+    for target in $targets; do kill "-$1" "$target" 2> /dev/null && reached=0; done
     return $reached
 }
 targets=$(groups)
@@ -92,7 +92,7 @@ class DirectLauncher(Launcher):
         self._shell = site.shell
 
     def launch(self, job: Job, folder: RunFolder, pilot: str | None) -> str:
-        command = f'nohup sh $script {folder.tag} >> {LOG} 2>&1 &\necho "$(uname -n):$!" > job.id'
+        command = f'sh $script {folder.tag} >> {LOG} 2>&1 &\necho "$(uname -n):$!" > job.id'
         script = folder.start_script(_WATCH.format(is_cancelled=folder.is_cancelled))
         attempt = once.submit(self._shell, folder, script, command)
         if attempt.ours:

@@ -26,7 +26,8 @@ if [ ! -s job.id ] && [ ! -e submit.$n ]; then
     if (set -C; echo $(($(date +%s) + {in_flight_s})) > submit.$n) 2> /dev/null; then
         script=start.$n.sh
         mv start.$$ $script
-        ({command}
+        (trap '' HUP
+        {command}
         ) 2> submit.$n.log < /dev/null
         outcome=$?
         tail -n 5 submit.$n.log >&2

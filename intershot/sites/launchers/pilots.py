@@ -1,5 +1,6 @@
 """Pilots: batch jobs that only hold their nodes, so that srun can start our jobs in them at once."""
 
+import shlex
 from contextlib import suppress
 
 from connectors import slurm
@@ -29,15 +30,34 @@ done
 true > ended
 """
 
+# Opens a step whose shell takes its order on stdin. Its folder is inside the job's, or is moved there.
+_OPEN_STEP = f"""
+open_step() {{
+    trap '' HUP
+    srun --jobid="$1" --overlap --nodes=1 --ntasks=1 --whole --immediate={_STEP_START_S} --chdir=/ \\
+        sh > log 2>&1
+    rm -f ready
+    cat log >> ../{LOG}
+    [ ! -e won ] || true > ../step.ended
+    true > over
+}}
+"""
+
+# A healthy pilot is also given a spare step, which saves the next job from this host srun's time.
 _LOOK = """
-now=$(date +%s) beaten=0 asked=0
+now=$(date +%s) beaten=0 asked=0 spare=spare.$(uname -n)
 echo now $now
 {is_cancelled} && echo ended
 cd {folder} || {{ echo ended; exit; }}
 read -r id < job.id && echo id "$id"
 cat held && read -r _ _ beaten _ < held
 [ -e ended ] && echo ended && exit
-[ -n "$id" ] && [ $((now - beaten)) -gt {stale_s} ] || exit
+[ -n "$id" ] || exit
+if [ $((now - beaten)) -le {stale_s} ]; then
+    ! {is_cancelled} && mkdir "$spare" && cd "$spare" && mkfifo order || exit
+    (exec <> order; true > ready; open_step "$id") > /dev/null 2>&1 &
+    exit
+fi
 read -r asked < asked
 if [ $((now - asked)) -ge {poll_s} ]; then
     echo $now > asked
@@ -46,30 +66,32 @@ fi
 cat report
 """
 
-# Whichever of the step and this script makes the folder step.N decides whether the step runs the job.
+# Whichever of the step and the launch makes the folder fence.N decides whether the step runs the job.
 _STEP = """
-cd {folder} && mkdir step.$1 || exit
+mkdir fence.$1 || exit
 true > step.$1/won
 echo "$SLURM_JOB_ID.$SLURM_STEP_ID" > job.id
 . {pilot}/environment
 """
 
-_SRUN = """
-if [ -s {pilot}/held ] && [ ! -e {pilot}/ended ] && ! {released} && read -r pilot < {pilot}/job.id; then
-    (
-        nohup srun --jobid="$pilot" --job-name={name} --overlap --nodes=1 --ntasks=1 --whole \\
-            --immediate={start_s} --input=none --output={log} --open-mode=append sh $script $n
-        [ ! -e step.$n/won ] || true > step.ended
-        true > step.$n.over
-    ) >> {log} 2>&1 &
+_START = """
+if [ -s {pilot}/held ] && [ ! -e {pilot}/ended ] && ! {released} && read -r id < {pilot}/job.id; then
+    spare={pilot}/spare.$(uname -n)
+    order={enter}" && exec sh $script $n >> {log} 2>&1 < /dev/null; exit"
+    if [ -e "$spare/ready" ] && mv "$spare" step.$n; then
+        printf '%s\\n' "$order" 1<> step.$n/order
+    else
+        mkdir step.$n
+        (cd step.$n && printf '%s\\n' "$order" | open_step "$id") > /dev/null 2>&1 &
+    fi
     until=$(($(date +%s) + {start_s})) naps=0
-    while [ ! -s job.id ] && [ ! -e step.$n.over ]; do
+    while [ ! -s job.id ] && [ ! -e step.$n/over ]; do
         sleep 0.01 || sleep 1
         naps=$((naps + 1))
         [ $((naps % 20)) != 0 ] || [ "$(date +%s)" -le $until ] || break
     done
 fi
-[ -s job.id ] || ! mkdir step.$n || true > submit.$n.void
+[ -s job.id ] || ! mkdir fence.$n || true > submit.$n.void
 """
 
 
@@ -99,7 +121,8 @@ class Pilots:
     def look(self, name: str, wall_time_s: int) -> Pilot:
         folder = RunFolder(self._root, name)
         answer = self._batch.run(
-            _LOOK.format(
+            _OPEN_STEP
+            + _LOOK.format(
                 folder=folder.quoted,
                 is_cancelled=folder.is_cancelled,
                 stale_s=3 * _BEAT_S,
@@ -125,8 +148,12 @@ class Pilots:
     def start_in(self, name: str, folder: RunFolder) -> str:
         """Start the folder's job as a step, and give its id. Without an id, a batch job may be submitted."""
         pilot = RunFolder(self._root, name)
-        script = _STEP.format(folder=folder.quoted, pilot=pilot.quoted) + folder.start_script()
-        command = _SRUN.format(
-            pilot=pilot.quoted, released=pilot.is_cancelled, name=folder.name, start_s=_STEP_START_S, log=LOG
+        script = _STEP.format(pilot=pilot.quoted) + folder.start_script()
+        command = _OPEN_STEP + _START.format(
+            pilot=pilot.quoted,
+            released=pilot.is_cancelled,
+            enter=shlex.quote(f"cd {folder.quoted}"),
+            start_s=_STEP_START_S,
+            log=LOG,
         )
         return once.submit(self._batch, folder, script, command).job_id

@@ -179,10 +179,19 @@ def test_a_late_pilot_strands_no_job_and_is_not_asked_after_in_a_tight_loop(slur
     rig.site.release_pilot("late")
 
 
-def test_a_step_that_starts_after_we_gave_up_on_it_runs_nothing(slurm_rig, fake, ids_of):
-    rig = slurm_rig(pilot="slow", options=[])
-    go, over = rig.path("go"), rig.path("over")
+def test_a_job_takes_the_step_that_was_opened_ahead_and_the_next_opens_its_own(slurm_rig, site_slurm):
+    rig = slurm_rig(pilot="warm")
+    pilot_id = rig.site.pilot("warm").job_id
+    eventually(lambda: f"{pilot_id}.0" in site_slurm.command("squeue", "--steps").split())
+    jobs = [job_of(piece("p", "true")) for _ in range(2)]
+    assert [rig.start(job) for job in jobs] == [f"{pilot_id}.0", f"{pilot_id}.1"]
+    assert [list(outcome(rig.site.follow(job))[1]) for job in jobs] == [["p"], ["p"]]
+
+
+def test_a_step_that_starts_after_we_gave_up_on_it_runs_nothing(slurm_rig, fake, ids_of, tmp_path):
+    go, over = tmp_path / "go", tmp_path / "over"
     fake("srun", f'until [ -e {go} ]; do sleep 0.1; done; real "$@"; touch {over}')
+    rig = slurm_rig(pilot="slow")
     job = job_of(piece("p", f"echo $SLURM_JOB_ID >> {rig.path('runs')}"))
     job_id = rig.start(job)
     go.touch()
