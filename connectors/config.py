@@ -36,6 +36,22 @@ ServiceUrl = Annotated[str, Field(pattern=r"^(https://\S+|http://127\.0\.0\.1:\d
 """An address that is sent credentials, so plain HTTP will do only on loopback."""
 
 
+_known_secrets: set[str] = set()
+
+
+def known_secret(value: str) -> str:
+    """Give `value` back, having noted it for `without_secrets`."""
+    _known_secrets.add(value)
+    return value
+
+
+def without_secrets(text: str) -> str:
+    """Blank out every secret that this process has read."""
+    for secret in sorted(_known_secrets - {""}, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
 class Secret(Config):
     """Where a secret is kept. It is read at each use, so it can be replaced without a restart."""
 
@@ -58,6 +74,9 @@ class Secret(Config):
         return self
 
     def read(self) -> str:
+        return known_secret(self._value())
+
+    def _value(self) -> str:
         if self.file is not None:
             try:
                 return self.file.read_text(encoding="utf-8").strip()

@@ -9,6 +9,7 @@ The dispatcher triggers a run at the arming phase, so its tasks start and connec
 spent waiting anyway. `write_back` likewise starts beside `follow`, and waits in the ledger for the result.
 """
 
+import socket
 from datetime import timedelta
 
 from airflow.sdk import DAG, get_current_context, task
@@ -37,9 +38,12 @@ def _perform(name: str) -> None:
 
 def _release() -> None:
     attempt_id = _attempt_id()
+    from intershot.ledger.workers import sign_in
     from intershot.stages.release import release
 
     release(current_facility(), attempt_id)
+    if not current_facility().airflow.embedded:  # Our own workers sign in without waiting for a run.
+        sign_in(current_facility(), socket.gethostname())
 
 
 for name, analysis in current_facility().analyses.items():

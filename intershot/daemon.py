@@ -15,6 +15,7 @@ from intershot.facility.load import current_facility
 from intershot.facility.model import Facility
 from intershot.ledger.database import open_ledger
 from intershot.ledger.sync import LEDGER_DOWN
+from intershot.logs import log_as_json
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,7 @@ Loops = Mapping[str, Callable[[], None]]
 
 def start_process() -> tuple[Facility, Flag]:
     """Set up a daemon's process. Gives its facility, and a flag that SIGTERM and Ctrl-C set."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    for chatty in ("httpx", "paramiko"):
-        logging.getLogger(chatty).setLevel(logging.WARNING)
+    log_as_json()
     facility = current_facility()
     open_ledger(facility)
     stop = Flag()

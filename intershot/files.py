@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
+from connectors.config import known_secret
 from connectors.errors import PermanentError
 
 
@@ -24,13 +25,22 @@ def created_once(path: Path) -> Iterator[IO[bytes]]:
             path.hardlink_to(file.name)
 
 
+def keep_as(path: Path, content: bytes) -> None:
+    """Make `path` hold `content`, replacing it in one step if it holds anything else."""
+    if not path.exists() or path.read_bytes() != content:
+        unfinished = path.with_name(f".{secrets.token_hex(8)}")
+        with created_once(unfinished) as file:
+            file.write(content)
+        unfinished.replace(path)
+
+
 def generated_secret(home: Path, name: str) -> str:
     """A random secret, made at its first use and kept in the facility's home."""
     path = home / "secrets" / name
     if not path.exists():
         with created_once(path) as file:
             file.write(secrets.token_hex(32).encode())
-    return path.read_text()
+    return known_secret(path.read_text().strip())
 
 
 @contextmanager

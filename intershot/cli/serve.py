@@ -27,19 +27,33 @@ HomeOption = Annotated[
 ]
 
 
-def up(facility_file: FacilityOption = DEFAULT_FACILITY, as_json: JsonOption = False) -> None:
-    """Run Intershot for a facility, until SIGTERM or Ctrl-C."""
+def up(
+    parts: Annotated[list[str] | None, typer.Argument(metavar="[PART]...", help="By default, all.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="This machine's, among those that share a home; by default its host name."),
+    ] = None,
+    facility_file: FacilityOption = DEFAULT_FACILITY,
+    as_json: JsonOption = False,
+) -> None:
+    """Run Intershot for a facility, until SIGTERM or Ctrl-C.
+
+    The parts are database, web, listener, dispatcher, airflow-worker and airflow, which is short for
+    airflow-api-server, airflow-dag-processor and airflow-scheduler.
+    """
     from intershot.local.system import System
 
-    with until_stopped(), ledger_of(facility_file), System(facility_file) as system:
+    with until_stopped(), ledger_of(facility_file), System(facility_file, parts or (), name) as system:
         if as_json:
             print_json({"event": "ready", "dashboard": system.facility.web.base_url})
+        elif parts:
+            print(f"Running for {system.facility.name}: {', '.join(parts)}", flush=True)
         else:
             print(
                 f"Intershot is running for {system.facility.name}: {system.facility.web.base_url}", flush=True
             )
         while True:
-            system.restart_dead()
+            system.tend()
             time.sleep(0.5)
 
 

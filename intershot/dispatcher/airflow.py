@@ -1,6 +1,8 @@
 """Airflow's REST API, as far as the dispatcher needs it."""
 
+import ssl
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
@@ -22,12 +24,22 @@ def airflow_password(facility: Facility) -> str:
     return password.read() if password else generated_secret(facility.home, "airflow")
 
 
+def _trust(ca_file: Path | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+    except OSError as error:
+        raise NeedsPersonError(f"{ca_file} is no certificate: {error}", "Correct airflow.ca_file.") from None
+
+
 class AirflowApi:
     def __init__(self, facility: Facility) -> None:
         self._facility = facility
         # A proxy named in the environment is for the outside world, which the embedded Airflow is not in.
         self._client = httpx.Client(
-            base_url=facility.airflow.base_url, timeout=15, trust_env=not facility.airflow.embedded
+            base_url=facility.airflow.base_url,
+            timeout=15,
+            trust_env=not facility.airflow.embedded,
+            verify=_trust(facility.airflow.ca_file),
         )
 
     def trigger(self, analysis: str, run_id: str, attempt_id: int) -> None:

@@ -10,10 +10,12 @@ from intershot.dispatcher.airflow import AirflowApi
 from intershot.dispatcher.circuit_keeper import keep_circuit
 from intershot.dispatcher.dag_runs import replace_dead, trigger_new
 from intershot.dispatcher.failover import leave_late_sites
+from intershot.dispatcher.retention import keep_tidy
 from intershot.dispatcher.review import end_hopeless, repeat_for_late_inputs
 from intershot.dispatcher.site_keeper import keep_site
 from intershot.facility.model import Facility
 from intershot.ledger.health import CIRCUIT, report
+from intershot.ledger.leading import as_leader
 from intershot.ledger.sync import Topic, Wakeups, locked
 
 _TICK_S = 2
@@ -23,11 +25,13 @@ _RECONCILE_S = 5
 def dispatcher_loops(facility: Facility, stop: Flag) -> Loops:
     keepers = {f"upkeep {site}": partial(keep_site, facility, site, stop) for site in facility.sites}
     keepers |= {CIRCUIT + name: partial(keep_circuit, facility, name, stop) for name in facility.circuits}
+    keepers["retention"] = partial(keep_tidy, facility, stop)
     return {
         "dispatcher": partial(_decide, facility, stop),
         "forecast": partial(_watch_for_misses, facility, stop),
         "airflow": partial(_drive_airflow, facility, stop),
-        **keepers,
+        # Every dispatcher may decide, under a lock. Of these, two at once would undo each other's work.
+        **{part: partial(as_leader, part, keep, stop) for part, keep in keepers.items()},
     }
 
 

@@ -14,7 +14,7 @@ from intershot.facility.campaign import Campaign, CampaignName
 from intershot.facility.circuit import Circuit
 from intershot.facility.machine import Events, Mdsplus, Phase
 from intershot.facility.names import AnalysisName, Name
-from intershot.facility.services import Airflow, Database, Web
+from intershot.facility.services import Airflow, Database, Retention, Web
 from intershot.sites.config import SiteConfig
 
 
@@ -43,6 +43,7 @@ class Facility(Config):
     database: Database = Database()
     airflow: Airflow = Airflow()
     web: Web = Web()
+    retention: Retention = Retention()
 
     def analysis(self, name: str) -> Analysis:
         if name not in self.analyses:

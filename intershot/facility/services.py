@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from connectors.config import Config, Secret
+from connectors.config import Config, LocalPath, Secret
 from intershot.facility.machine import Port
 from intershot.facility.names import Name
 
@@ -36,6 +36,19 @@ class Database(Config):
         return self.host or "127.0.0.1", self.port or (25432 if self.embedded else 5432)
 
 
+class Redis(Config):
+    """The Redis through which Celery hands tasks to workers, which may be on several machines."""
+
+    url: str = Field(pattern=r"^rediss?://[A-Za-z0-9.-]+(:\d{1,5})?(/\d+)?$")
+    """Such as `rediss://redis.example.org:6379/0`, with no password in it. `rediss` is over TLS."""
+    user: str = "default"
+    """The Redis user."""
+    password: Secret
+    """That user's password."""
+    worker_slots: int | None = Field(default=None, ge=2, le=512)
+    """How many tasks one worker runs at once; by default `airflow.slots`, so that one worker is enough."""
+
+
 class Airflow(Config):
     """The Airflow that runs the DAGs."""
 
@@ -49,11 +62,18 @@ class Airflow(Config):
     """That user's password. The embedded Airflow makes its own."""
     slots: int = Field(default=24, ge=4, le=512)
     """How many of our tasks Airflow can run at once. An attempt takes two, or three if there are circuits."""
+    public_url: str | None = Field(default=None, pattern=r"^https://[A-Za-z0-9.-]+(:\d{1,5})?/?$")
+    """The HTTPS proxy by which other machines reach the embedded Airflow. It then has FAB's accounts."""
+    ca_file: LocalPath | None = None
+    """The authority that signed Airflow's and Redis's certificates, if it is not a public one."""
+    redis: Redis | None = None
 
     @model_validator(mode="after")
     def _own_airflow_has_a_password(self) -> Self:
         if self.url and not self.password:
             raise ValueError("an Airflow with a url needs a password")
+        if self.url and (self.public_url or self.redis):
+            raise ValueError("public_url and redis are for the embedded Airflow, so they do not go with url")
         return self
 
     @property
@@ -62,7 +82,20 @@ class Airflow(Config):
 
     @property
     def base_url(self) -> str:
-        return (self.url or f"http://127.0.0.1:{self.port}").rstrip("/")
+        return (self.url or self.public_url or f"http://127.0.0.1:{self.port}").rstrip("/")
+
+
+class Retention(Config):
+    """How long working files are kept. The ledger keeps everything."""
+
+    spool_days: float = Field(default=14, gt=0, le=36_500)
+    """How long after a run's end its inputs and output files stay in the spool."""
+    unpublished_days: float = Field(default=90, gt=0, le=36_500)
+    """How long instead, if longer, for a run that has a result which never reached MDSplus."""
+    airflow_days: float = Field(default=30, ge=2, le=36_500)
+    """How long the embedded Airflow keeps DAG runs and their logs."""
+    log_mb: int = Field(default=20, ge=1)
+    """The size at which a service's log is moved aside. One older part is kept."""
 
 
 RoleName = Literal["viewer", "physicist", "operator", "admin"]

@@ -39,7 +39,7 @@ def announce(facility: Facility, number: int, phase: str, at: datetime, source: 
                 cancel_run(run.id, "The shot was aborted.")
         shot.save()
         wake()
-    log.info("shot %d: %s (%s)", number, phase, source)
+    log.info("%s: %s (%s)", shot, phase, source)
     return True
 
 

@@ -7,6 +7,7 @@ from threading import Event as Flag
 from intershot.daemon import Loops
 from intershot.facility.model import Facility
 from intershot.ledger.health import report
+from intershot.ledger.leading import as_leader
 from intershot.listener.receiver import channels, receive
 from intershot.listener.watcher import Watcher
 from intershot.mdsplus import Servers
@@ -19,7 +20,9 @@ def listener_loops(facility: Facility, stop: Flag) -> Loops:
     receivers = {
         f"events {name}": partial(receive, name, way, heard, stop) for name, way in channels(facility).items()
     }
-    return receivers | {"listener": partial(_watch, facility, heard, stop)}
+    # Every listener stores what it hears. One acts on it, in order: an arming must not follow its own abort.
+    watch = partial(_watch, facility, heard, stop)
+    return receivers | {"listener": partial(as_leader, "listener", watch, stop)}
 
 
 def _watch(facility: Facility, heard: Flag, stop: Flag) -> None:

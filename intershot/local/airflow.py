@@ -1,154 +1,131 @@
-"""The embedded Airflow: its API server, scheduler and DAG processor, on loopback."""
+"""The embedded Airflow: its API server, scheduler, DAG processor and Celery worker, on loopback."""
 
 import json
 import subprocess
 import sys
-from base64 import urlsafe_b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import partial
-from importlib.metadata import version
-from urllib.parse import quote
+from importlib.metadata import distributions
+from pathlib import Path
 
 import httpx
 import psycopg
 
+from connectors.config import without_secrets
 from connectors.errors import IntershotError, NeedsPersonError, PermanentError
 from intershot.dispatcher.airflow import AirflowApi, airflow_password
 from intershot.facility.model import Facility
-from intershot.files import created_once, generated_secret
-from intershot.ledger.database import login
-from intershot.local.process import Service, die_with_parent
+from intershot.files import keep_as
+from intershot.ledger.database import database_password
+from intershot.local.airflow_settings import airflow_environment, airflow_home, database_name, database_url
+from intershot.local.parts import AIRFLOW_CORE, WORKER
+from intershot.local.process import Service, die_with_parent, is_listening
 
-_AIRFLOW = (sys.executable, "-m", "airflow")
-
-
-def database_name(facility: Facility) -> str:
-    return f"{facility.database.name}_airflow"
+AIRFLOW = (sys.executable, "-m", "airflow")
+_HISTORY = "dag_run,task_instance,task_instance_history,log,job,callback,dag_version,celery_taskmeta"
 
 
 class LocalAirflow:
     def __init__(self, facility: Facility, environment: Mapping[str, str]) -> None:
         self._facility = facility
-        self._home = facility.home / "airflow"
-        self._logs = facility.home / "logs"
-        # Whatever the user's shell says of some other Airflow must not reach this one.
-        inherited = {name: value for name, value in environment.items() if not name.startswith("AIRFLOW")}
-        self._environment = inherited | {"AIRFLOW_HOME": str(self._home), "NO_PROXY": _no_proxy(environment)}
-        for section, options in self._configuration().items():
-            for option, value in options.items():
-                self._environment[f"AIRFLOW__{section.upper()}__{option.upper()}"] = str(value)
+        self._home = airflow_home(facility)
+        self.environment = airflow_environment(facility, environment)
+
+    def pass_on_passwords(self) -> None:
+        """Airflow reads these files at each use, so calling this again replaces a password."""
+        escaped = database_password(self._facility).replace("\\", "\\\\").replace(":", "\\:")
+        keep_as(self._home / "pgpass", f"*:*:*:*:{escaped}\n".encode())
+        if not self._facility.airflow.public_url:
+            passwords = {self._facility.airflow.user: airflow_password(self._facility)}
+            keep_as(self._home / "passwords.json", json.dumps(passwords).encode())
 
     def migrate(self) -> None:
         """Bring Airflow's database up to date, if it is not: the command takes seconds either way."""
-        passwords = self._home / "passwords.json"
-        passwords.unlink(missing_ok=True)
-        with created_once(passwords) as file:
-            file.write(json.dumps({self._facility.airflow.user: airflow_password(self._facility)}).encode())
-        done = self._home / f"migrated-{version('apache-airflow-core')}"
-        if self._has_tables() and done.exists():
+        airflow = self._facility.airflow
+        core, fab, celery = (_version(name) for name in ("core", "providers-fab", "providers-celery"))
+        for key, extra, version in (("public_url", "fab", fab), ("redis", "celery", celery)):
+            if getattr(airflow, key) and not version:
+                raise NeedsPersonError(f"airflow.{key} needs more packages", f"Install intershot[{extra}].")
+        self.pass_on_passwords()
+        done = self._home / "migrated"
+        state = f"{core} {fab} {airflow.user if airflow.public_url else ''}".encode()
+        if self._has_tables() and done.exists() and done.read_bytes() == state:
             return
+        self._run("set up its database", "db", "migrate")
+        if airflow.public_url:
+            person = ["--firstname=Intershot", "--lastname=Dispatcher", f"--email={airflow.user}@localhost"]
+            create = ["users", "create", f"--username={airflow.user}", "--role=User", *person]
+            self._run("make our user", *create, typed=f"{airflow_password(self._facility)}\n" * 2)
+        keep_as(done, state)
+
+    def forget(self, before: datetime) -> None:
+        options = [f"--clean-before-timestamp={before.isoformat()}", f"--tables={_HISTORY}"]
+        self._run("remove its old history", "db", "clean", *options, "--skip-archive", "--yes")
+
+    def _run(self, purpose: str, *arguments: str, typed: str = "") -> None:
         outcome = subprocess.run(
-            [*_AIRFLOW, "db", "migrate"],
-            env=self._environment,
+            [*AIRFLOW, *arguments],
+            env=self.environment,
             cwd=self._home,
+            input=typed,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            start_new_session=True,  # With a terminal, it would ask there for what we type.
             preexec_fn=die_with_parent,
         )
         if outcome.returncode:
-            raise PermanentError(f"Airflow could not set up its database:\n{outcome.stdout[-2000:]}")
-        done.touch()
+            raise PermanentError(f"Airflow could not {purpose}:\n{without_secrets(outcome.stdout)[-2000:]}")
 
     def _has_tables(self) -> bool:
+        url, password = database_url(self._facility, "postgresql"), database_password(self._facility)
         try:
-            with psycopg.connect(self._database_url("postgresql")) as connection:
+            with psycopg.connect(url, password=password) as connection:
                 return connection.execute("SELECT to_regclass('dag_run')").fetchone() != (None,)
         except psycopg.OperationalError as error:
             name, user = database_name(self._facility), self._facility.database.user
             cause = f"The embedded Airflow cannot open its database: {str(error).splitlines()[0]}"
             raise NeedsPersonError(cause, f"It needs a database {name}, owned by {user}.") from None
 
-    def start(self) -> list[Service]:
-        self._services = [
-            Service(
-                f"Airflow's {name}",
-                [*_AIRFLOW, name, *options],
-                self._logs / f"airflow-{name}.log",
-                self._environment,
+    def start(self, parts: Sequence[str], logs: Path, name: str) -> list[Service]:
+        """`name` tells this machine's worker from the others."""
+        worker = [f"--celery-hostname={name}", f"--pid={logs / 'worker.pid'}", "--without-mingle"]
+        commands = {
+            "airflow-api-server": ["api-server", "--proxy-headers"],
+            "airflow-dag-processor": ["dag-processor"],
+            "airflow-scheduler": ["scheduler", "--skip-serve-logs"],
+            WORKER: ["celery", "worker", "--skip-serve-logs", *worker],
+        }
+        self._services = {
+            part: Service(
+                part.replace("airflow-", "Airflow's "),
+                [*AIRFLOW, *commands[part]],
+                logs / f"{part}.log",
+                self.environment,
                 grace_s=2,
             )
-            for name, *options in (["api-server"], ["dag-processor"], ["scheduler", "--skip-serve-logs"])
-        ]
-        return self._services
+            for part in parts
+        }
+        return list(self._services.values())
 
     def wait(self) -> None:
-        """Until it would run our DAGs."""
-        with AirflowApi(self._facility) as api:
-            self._services[0].wait_until(
-                lambda: _passes(api) or not all(each.alive for each in self._services), every_s=0.3
-            )
-        for service in self._services:
+        """Until it would run our DAGs, if that rests on nothing that others start."""
+        airflow, services = self._facility.airflow, self._services.values()
+        if not (server := self._services.get("airflow-api-server")):
+            return
+        server.wait_until(partial(is_listening, airflow.port))
+        if set(AIRFLOW_CORE) <= set(self._services) and not airflow.public_url:
+            with AirflowApi(self._facility) as api:
+                server.wait_until(lambda: _passes(api) or not all(s.alive for s in services), every_s=0.3)
+        for service in services:
             service.wait_until(partial(getattr, service, "alive"))
         # Without this call the first task waits four seconds for the execution API to load.
-        httpx.get(f"{self._facility.airflow.base_url}/execution/health", timeout=120, trust_env=False)
+        httpx.get(f"http://127.0.0.1:{airflow.port}/execution/health", timeout=120, trust_env=False)
 
-    def _database_url(self, scheme: str) -> str:
-        keys = {key: quote(str(value), safe="") for key, value in login(self._facility).items()}
-        place = f"{keys['USER']}:{keys['PASSWORD']}@{keys['HOST']}:{keys['PORT']}"
-        return f"{scheme}://{place}/{database_name(self._facility)}?sslmode={self._facility.database.sslmode}"
 
-    def _configuration(self) -> dict[str, dict[str, object]]:
-        airflow, home = self._facility.airflow, self._facility.home
-        url = self._database_url("postgresql+psycopg")
-        bundle = {"name": "intershot", "classpath": "dags.plumbing.InstalledDags", "kwargs": {}}
-        return {
-            "core": {
-                "executor": "dags.plumbing.PreloadingExecutor",
-                "mp_start_method": "fork",
-                "parallelism": airflow.slots,
-                "default_pool_task_slot_count": -1,
-                "load_examples": False,
-                "hostname_callable": "socket.gethostname",
-                "execution_api_server_url": f"{airflow.base_url}/execution/",
-                "fernet_key": urlsafe_b64encode(
-                    bytes.fromhex(generated_secret(home, "airflow-fernet"))
-                ).decode(),
-                "simple_auth_manager_users": f"{airflow.user}:admin",
-                "simple_auth_manager_passwords_file": self._home / "passwords.json",
-                "dagbag_import_timeout": 120,
-                "min_serialized_dag_update_interval": 0,
-            },
-            "database": {"sql_alchemy_conn": url, "sql_alchemy_conn_async": url},
-            "api": {
-                "host": "127.0.0.1",
-                "port": airflow.port,
-                "base_url": airflow.base_url,
-                "secret_key": generated_secret(home, "airflow-session"),
-            },
-            "api_auth": {"jwt_secret": generated_secret(home, "airflow-jwt")},
-            "dag_processor": {
-                "dag_bundle_config_list": json.dumps([bundle]),
-                "dag_bundle_storage_path": self._home / "bundles",
-                "parsing_processes": 1,
-                "dag_file_processor_timeout": 150,
-                # The DAGs change only with the facility file, which is read when we start.
-                "min_file_process_interval": 3600,
-            },
-            "scheduler": {
-                "scheduler_idle_sleep_time": 0.2,
-                "task_instance_heartbeat_timeout": 30,
-                "task_instance_heartbeat_timeout_detection_interval": 2,
-                "orphaned_tasks_check_interval": 10,
-                "task_queued_timeout": 60,
-                "task_queued_timeout_check_interval": 10,
-            },
-            "workers": {
-                "min_heartbeat_interval": 3,
-                "max_failed_heartbeats": 15,
-                "execution_api_timeout": 20,
-            },
-        }
+def _version(package: str) -> str | None:
+    return next((found.version for found in distributions(name=f"apache-airflow-{package}")), None)
 
 
 def _passes(api: AirflowApi) -> bool:
@@ -157,7 +134,3 @@ def _passes(api: AirflowApi) -> bool:
     except IntershotError:
         return False
     return True
-
-
-def _no_proxy(environment: Mapping[str, str]) -> str:
-    return ",".join(filter(None, [environment.get("NO_PROXY"), "127.0.0.1"]))

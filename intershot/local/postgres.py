@@ -5,12 +5,18 @@ import pwd
 import shutil
 import signal
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 from psycopg import sql
+from psycopg.conninfo import make_conninfo
 
 from connectors.errors import PermanentError
+from intershot.facility.model import Facility
+from intershot.ledger.database import database_password
+from intershot.local.airflow_settings import database_name
 from intershot.local.process import Service
 from intershot.local.programs import cache_folder, from_conda_forge, installed
 
@@ -21,8 +27,10 @@ _CONDA_VERSION = "17"
 class LocalPostgres(Service):
     def __init__(self, home: Path, port: int, user: str, password: str) -> None:
         data = home / "postgres"
-        self._login = f"host=127.0.0.1 port={port} user={user} password={password} dbname=postgres"
-        programs = _programs(data)
+        self._login = make_conninfo(
+            host="127.0.0.1", port=port, user=user, password=password, dbname="postgres"
+        )
+        programs = postgres_programs(data)
         if not data.exists():
             _create_cluster(programs, data, user, password)
         options = [
@@ -57,7 +65,17 @@ class LocalPostgres(Service):
         return True
 
 
-def _programs(data: Path) -> Path:
+@contextmanager
+def embedded_postgres(facility: Facility) -> Iterator[LocalPostgres]:
+    database = facility.database
+    with LocalPostgres(
+        facility.home, database.address[1], database.user, database_password(facility)
+    ) as server:
+        server.provide(database.name, database_name(facility))
+        yield server
+
+
+def postgres_programs(data: Path) -> Path:
     """The folder of PostgreSQL's programs. A cluster opens only with the major version that made it."""
     made_by = (data / "PG_VERSION").read_text().strip() if data.exists() else None
     on_path = installed("initdb")

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -66,6 +67,14 @@ class Service:
                 tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
                 raise PermanentError(f"{self.name} did not start. The end of {self.log}:\n{tail}")
             time.sleep(every_s)
+
+    def rotate_log(self, limit_bytes: int) -> None:
+        """Past the limit, the log's lines replace those in `NAME.log.1`. The process keeps its open file."""
+        if self.log.stat().st_size > limit_bytes:
+            try:
+                shutil.copyfile(self.log, f"{self.log}.1")
+            finally:
+                os.truncate(self.log, 0)
 
     def stop(self) -> None:
         stop_together([self])

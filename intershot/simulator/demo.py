@@ -65,7 +65,7 @@ class Demo:
     def idle(self, seconds: float) -> None:
         until = time.monotonic() + seconds
         while True:
-            self._system.restart_dead()
+            self._system.tend()
             try:
                 self._tell_of_ended_runs()
             except LEDGER_DOWN:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from codes.errors import NothingToAnalyseError
+from connectors.config import without_secrets
 from connectors.errors import IntershotError, NeedsPersonError, PermanentError, TransientError
 from intershot.ledger.health import SITE, report, sick_sites
 from intershot.ledger.models import Attempt, Run
@@ -116,6 +117,7 @@ def settle(hold: Hold, fault: Exception) -> None:
     reason = (
         str(fault) if isinstance(fault, IntershotError) else f"Unexpected {type(fault).__name__}: {fault}"
     )
+    reason = without_secrets(reason)
     reason = reason.replace("\0", "")  # An engine's log can hold NULs, which PostgreSQL's text cannot.
     with hold.fenced() as run:
         if isinstance(fault, NothingToAnalyseError):

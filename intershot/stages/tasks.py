@@ -8,6 +8,7 @@ from connectors.errors import IntershotError
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt
 from intershot.ledger.sync import LEDGER_DOWN
+from intershot.logs import about
 from intershot.stages.circuits import reserve_circuit
 from intershot.stages.faults import settle
 from intershot.stages.follow import follow
@@ -27,11 +28,12 @@ def perform(facility: Facility, attempt_id: int, task: str) -> Attempt:
     """Gives the attempt as it then stands. It raises only if the ledger is down, for Airflow to try again."""
     with suppress(ShutOutError):
         hold = Hold(facility, attempt_id, task)
-        try:
-            TASKS[task](hold)
-        except (ShutOutError, *LEDGER_DOWN):
-            raise
-        except Exception as fault:
-            log.error("%s: %s", hold.run, fault, exc_info=not isinstance(fault, IntershotError))
-            settle(hold, fault)
+        with about(hold.run):
+            try:
+                TASKS[task](hold)
+            except (ShutOutError, *LEDGER_DOWN):
+                raise
+            except Exception as fault:
+                log.error("%s: %s", hold.run, fault, exc_info=not isinstance(fault, IntershotError))
+                settle(hold, fault)
     return Attempt.objects.get(id=attempt_id)

@@ -70,6 +70,10 @@ class Run(models.Model):
         return f"{self.analysis} run {self.number} of shot {self.shot_id}"
 
     @property
+    def log_fields(self) -> dict[str, object]:
+        return {"shot": self.shot_id, "analysis": self.analysis, "run": self.number}
+
+    @property
     def turnaround_s(self) -> float | None:
         return (self.ended_at - self.ready_at).total_seconds() if self.ended_at and self.ready_at else None
 

@@ -35,6 +35,13 @@ class Shot(models.Model):
     pinned = models.BooleanField(default=False)
     simulated = models.BooleanField(default=False)
 
+    def __str__(self) -> str:
+        return f"shot {self.number}"
+
+    @property
+    def log_fields(self) -> dict[str, object]:
+        return {"shot": self.number}
+
 
 class Announcement(models.Model):
     """A phase has happened. The unique key makes a repeated event harmless."""
