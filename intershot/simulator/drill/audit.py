@@ -55,6 +55,7 @@ class Audit:
         """`processes` were Intershot's."""
         leaked = self.verdict.leaked
         leaked += [f"process {each.pid} outlived Intershot" for each in processes if _lives(each)]
+        leaked += [f"OSCARS still has the circuit {name}" for name in self._rig.world.oscars.held()]
         if slurm := self._rig.world.slurm:
             jobs = slurm.command("squeue", "--noheader", "--states=PENDING,RUNNING", "--format=%j")
             leaked += [f"Slurm still has {name}" for name in jobs.split()]

@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from django.utils import timezone
+
 from intershot.ledger.health import alerts
+from intershot.ledger.models import Reservation
 from intershot.simulator.drill.disks import full
 from intershot.simulator.drill.trial import MissedError, Trial, waited_for
 
@@ -53,6 +56,17 @@ def expired_credential(trial: Trial) -> None:
     trial.rig.certify(valid=True)
 
 
+def refused_circuit(trial: Trial) -> None:
+    """The circuit that is up fails, and OSCARS will give no other."""
+    oscars, began = trial.rig.world.oscars, timezone.now()
+    oscars.refusing = True
+    oscars.break_circuits()
+    waited_for(lambda: not Reservation.objects.filter(state=Reservation.State.UP).exists(), 30)
+    trial.fire()
+    waited_for(Reservation.objects.filter(state=Reservation.State.REFUSED, wanted_at__gt=began).exists, 30)
+    oscars.refusing = False
+
+
 def skewed_clock(trial: Trial) -> None:
     with trial.rig.clock_skewed(trial.random.choice((-3600, -90, 90, 3600))):
         trial.fire()
@@ -80,6 +94,7 @@ SITE_FAULTS: dict[str, Callable[[Trial], None]] = {
         cut_transfer,
         *FULL_DISKS,
         expired_credential,
+        refused_circuit,
         skewed_clock,
         engine_hangs,
         engine_writes_garbage,

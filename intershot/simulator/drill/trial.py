@@ -11,7 +11,7 @@ import psutil
 from django.db import connection
 
 from connectors.errors import TransientError
-from intershot.ledger.health import alerts
+from intershot.ledger.health import CIRCUIT, alerts
 from intershot.ledger.models import Attempt, Run
 from intershot.ledger.sync import LEDGER_DOWN
 from intershot.simulator.control import Data
@@ -129,5 +129,8 @@ class Trial:
 
         waited_for(is_over, _GIVE_UP_S)
         recovery_s = time.monotonic() - self.struck_at
-        waited_for(lambda: not alerts(self.rig.facility), _GIVE_UP_S)
+        # A refused circuit stays an alert until the next shot has booked one.
+        waited_for(
+            lambda: all(each.part.startswith(CIRCUIT) for each in alerts(self.rig.facility)), _GIVE_UP_S
+        )
         return recovery_s
