@@ -29,6 +29,7 @@ PROVENANCE = (
     "SETTINGS",
     "STATE",
     "SHORTFALLS",
+    "RUN_NUMBERS",
 )
 """The text nodes under .INTERSHOT that a model has. Any other is added to the pulse, which takes longer."""
 
@@ -103,6 +104,11 @@ def publish(
 
 def is_complete(connection: Connection, tree: str, pulse: int) -> bool:
     return connection.is_true(tree, pulse, full_path(COMPLETE))
+
+
+def read_provenance(connection: Connection, tree: str, pulse: int) -> dict[str, str]:
+    """What a pulse lacks is empty."""
+    return {name: str(connection.read_text(tree, pulse, full_path(_own(name))) or "") for name in PROVENANCE}
 
 
 def index_model(analysis: str) -> TreeModel:

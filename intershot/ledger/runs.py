@@ -38,7 +38,7 @@ def add_run(
     """Call it inside `locked_shot`."""
     run = shot.runs.create(
         analysis=analysis,
-        number=shot.runs.filter(analysis=analysis).count() + 1,
+        number=max(shot.runs.filter(analysis=analysis).values_list("number", flat=True), default=0) + 1,
         arming=shot.arming,
         origin=origin,
         live=origin != Run.Origin.REQUEST,

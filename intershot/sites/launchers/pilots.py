@@ -144,6 +144,7 @@ class Pilots:
 
     def release(self, name: str) -> None:
         self._batch.cancel(RunFolder(self._root, name))
+        self._batch.run(once.forget_old_marks(self._root.removesuffix(f"/{PILOTS}")))
 
     def start_in(self, name: str, folder: RunFolder) -> str:
         """Start the folder's job as a step, and give its id. Without an id, a batch job may be submitted."""
