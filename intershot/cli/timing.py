@@ -58,7 +58,7 @@ def report(
         print_json(answer.model_dump(mode="json"))
         return
     print(*tables.scope(answer))
-    _show(tables.overview(answer))
+    _show(tables.overview(answer).on_its_side())
     for name, timing in answer.analyses.items():
         _show(tables.stages(timing), tables.misses(timing), of=f"{name}: ")
     _show(tables.circuits(answer), tables.node_hours(answer))
@@ -125,7 +125,7 @@ def what_if(
     if as_json:
         print_json(answer.model_dump(mode="json"))
     elif answer.analyses:
-        _show(outcomes(answer))
+        _show(outcomes(answer).on_its_side())
     else:
         print("No run matches.")
 

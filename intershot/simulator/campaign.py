@@ -19,10 +19,10 @@ SHOTS_A_DAY = 25
 _TYPICAL = {  # Each stage's median in cycles, and the standard deviation of its logarithm.
     "fetch": (0.010, 0.2),
     "prepare": (0.004, 0.1),
-    "ship": (0.030, 0.3),
+    "ship": (0.020, 0.15),
     "queue": (0.015, 1.3),
-    "compute": (0.500, 0.2),
-    "collect": (0.070, 0.3),
+    "compute": (0.450, 0.2),
+    "collect": (0.045, 0.15),
     "write_back": (0.008, 0.2),
     "orchestration": (0.001, 0.3),
 }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from django.db import transaction
 from pydantic import BaseModel
 
@@ -61,10 +62,10 @@ def import_records(records: Records, by: str, source: str, replace: bool = False
 def _rows(records: Records) -> dict[tuple[Any, ...], tuple[Any, ...]]:
     """By key, the values of `_FIELDS`."""
     runs = records.runs.merge(packed(records.stages()), on=KEY)
-    runs["shares"] = [
+    shares = [
         {stage: seconds for stage, seconds in zip(SHARES, row, strict=True) if seconds}
         for row in runs[SHARE_COLUMNS].round(6).to_numpy().tolist()
     ]
-    table = runs[_FIELDS]
+    table = runs.assign(shares=pd.Series(shares))[_FIELDS]
     rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
     return {row[: len(KEY)]: row for row in rows}

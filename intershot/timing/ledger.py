@@ -1,17 +1,17 @@
 """Reads the ledger's own runs, and those imported into it, as records."""
 
+import json
 from collections import defaultdict
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import pandas as pd
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Coalesce, Now
 
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, ImportedRun, Lease, Run, Span
 from intershot.timing.critical_path import ORCHESTRATION, claims
+from intershot.timing.frames import frame_of
 from intershot.timing.lateness import later_pulses
 from intershot.timing.packing import unpacked
 from intershot.timing.records import (
@@ -39,9 +39,10 @@ KIND = Case(
 
 def read_ledger(facility: Facility) -> Records:
     own, attempts = _own_runs()
-    imported = _frame(ImportedRun.objects.all(), RUN_COLUMNS | {"shares": "object"})
+    imported = frame_of(ImportedRun.objects.all(), RUN_COLUMNS | {"shares": "str"})
     runs = pd.concat([own[list(imported)], imported], ignore_index=True).drop_duplicates(KEY)
-    shares = pd.DataFrame(runs.pop("shares").tolist(), runs.index, list(SHARES), dtype=float)
+    by_stage = [json.loads(text) for text in runs.pop("shares").tolist()]
+    shares = pd.DataFrame(by_stage, runs.index, list(SHARES), dtype=float)
     runs[SHARE_COLUMNS] = shares.fillna(0).to_numpy()
     return Records(
         dated(runs, facility.web.time_zone),
@@ -55,18 +56,12 @@ def read_ledger(facility: Facility) -> Records:
     )
 
 
-def _frame(rows: QuerySet[Any], columns: Mapping[str, str], **sources: Any) -> pd.DataFrame:
-    """`sources` has the field or expression of each column that is not a field of the same name."""
-    values = rows.values_list(*(sources.get(name, name) for name in columns))
-    return pd.DataFrame(list(values), columns=list(columns)).astype(dict(columns))
-
-
 def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
     of_attempts = ("stopped_in", "campaign", "site", "circuit", "moved")
-    runs = _frame(
+    runs = frame_of(
         Run.objects.exclude(state__in=Run.OPEN),
         {name: dtype for name, dtype in RUN_COLUMNS.items() if name not in of_attempts}
-        | {"id": "int64", "publisher": "Int64", "shares": "object", "lacked": "bool"}
+        | {"id": "int64", "publisher": "Int64", "shares": "str", "lacked": "bool"}
         | {"created_at": TIME, "ended_at": TIME},
         run="number",
         kind=KIND,
@@ -76,7 +71,7 @@ def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
         pulses_behind=Case(When(origin=Run.Origin.SHOT, state__in=Run.WITH_RESULT, then=later_pulses())),
         lacked=~Q(went_without=[]),
     ).set_index("id")
-    attempts = _frame(
+    attempts = frame_of(
         Attempt.objects.exclude(run__state__in=Run.OPEN),
         {"id": "int64", "run_id": "int64", "attempt": "int64"}
         | dict.fromkeys(("site", "circuit", "outcome", "stopped_in"), "str"),
@@ -105,7 +100,7 @@ def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _stages(runs: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
     columns = {"attempt_id": "int64", "stage": "str", "start": TIME, "end": TIME}
-    spans = _frame(Span.objects.all(), columns).join(attempts["run_id"], on="attempt_id", how="inner")
+    spans = frame_of(Span.objects.all(), columns).join(attempts["run_id"], on="attempt_id", how="inner")
     place = ["run_id", "attempt_id", "stage"]
     lasted = spans.assign(span_s=(spans["end"] - spans["start"]).dt.total_seconds()).groupby(place)
     own = (
@@ -118,8 +113,8 @@ def _stages(runs: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
         .round({"seconds": 6, "span_s": 6})
     )
     own = own.assign(order=own["stage"].map(SHARES.index)).sort_values(["run_id", "attempt", "order"])
-    imported = _frame(
-        ImportedRun.objects.all(), {name: RUN_COLUMNS[name] for name in KEY} | {"stages": "object"}
+    imported = frame_of(
+        ImportedRun.objects.all(), {name: RUN_COLUMNS[name] for name in KEY} | {"stages": "str"}
     )
     imported = imported[~pd.MultiIndex.from_frame(imported[KEY]).isin(pd.MultiIndex.from_frame(runs[KEY]))]
     return pd.concat([own[[*KEY, *STAGE_COLUMNS]].astype(STAGE_COLUMNS), unpacked(imported)])
@@ -132,9 +127,9 @@ def _shares(runs: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
     for run_id, *span in spans.loc[contested, ["run_id", "stage", "start", "end", "attempt_id"]].to_numpy():
         spans_of[run_id].append(tuple(span))
     rows = []
-    for run_id, leader, shares in zip(runs.index, runs["leader"], runs["shares"], strict=True):
-        left = dict(shares) or {ORCHESTRATION: 0.0}
-        if shares and run_id in spans_of:
+    for run_id, leader, shares in zip(runs.index, runs["leader"], runs["shares"].tolist(), strict=True):
+        left = json.loads(shares) or {ORCHESTRATION: 0.0}
+        if run_id in spans_of and any(left.values()):
             own, others = ([s for s in spans_of[run_id] if (s[3] == leader) is led] for led in (True, False))
             ready_at, ended_at = runs.loc[run_id, ["ready_at", "ended_at"]]
             for span, seconds in claims(ready_at, ended_at, own, others):
@@ -150,7 +145,7 @@ def _shares(runs: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
 
 def _leases() -> pd.DataFrame:
     """Only those given back, since a pilot's use is added up then."""
-    return _frame(
+    return frame_of(
         Lease.objects.filter(state=Lease.State.ENDED, held_s__gt=0),
         LEASE_COLUMNS,
         start="requested_at",

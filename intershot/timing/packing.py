@@ -20,11 +20,9 @@ def packed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def unpacked(runs: pd.DataFrame) -> pd.DataFrame:
-    rows = empty(STAGE_COLUMNS)
+    rows, texts = empty(STAGE_COLUMNS), runs["stages"].tolist()
     if len(runs):
         options = pyarrow.json.ParseOptions(explicit_schema=pa.Schema.from_pandas(rows))
-        rows = pyarrow.json.read_json(
-            BytesIO("".join(runs["stages"]).encode()), parse_options=options
-        ).to_pandas()
-    places = np.repeat(np.arange(len(runs)), [text.count("\n") for text in runs["stages"]])
+        rows = pyarrow.json.read_json(BytesIO("".join(texts).encode()), parse_options=options).to_pandas()
+    places = np.repeat(np.arange(len(runs)), [text.count("\n") for text in texts])
     return runs[KEY].take(places).reset_index(drop=True).join(rows)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Self
+from typing import Final, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,7 +15,7 @@ from intershot.shot_lists import parse_ranges
 from intershot.timing.cycle import DEFAULT_CYCLE_S, cycles_behind
 from intershot.timing.selection import KINDS, SHARES, Kind, Selection
 
-TIME = "datetime64[us, UTC]"
+TIME: Final = "datetime64[us, UTC]"
 UTC = ZoneInfo("UTC")
 _KEY = {"shot": "int64", "analysis": "str", "run": "int64", "kind": "str", "simulated": "bool"}
 KEY = list(_KEY)
@@ -105,7 +105,9 @@ class Records:
             right_world = ~runs["simulated"] | self.counts_simulated | every_kind
         else:
             right_world = runs["simulated"] == chosen.simulated
-        apart = {other: int((right_world & ~right_kind & (runs["kind"] == other)).sum()) for other in KINDS}
+        apart: dict[str, int] = {
+            other: int((right_world & ~right_kind & (runs["kind"] == other)).sum()) for other in KINDS
+        }
         counts = {**apart, "real" if chosen.simulated else "simulated": int((~right_world).sum())}
         cycle_s = chosen.cycle_s or self.cycle_s
         return replace(
@@ -181,4 +183,5 @@ class Records:
         ready_at = runs["ready_at"].dropna()
         if ready_at.empty:
             return leases.iloc[:0]
-        return leases[(leases["end"] >= ready_at.min()) & (leases["start"] <= ready_at.max())]
+        held: Mask = (leases["end"] >= ready_at.min()) & (leases["start"] <= ready_at.max())
+        return leases[held]

@@ -20,6 +20,12 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: Sequence[int] = (0,)
     """The others hold figures."""
+    totals: Sequence[str] = ()
+    """The first cells of rows that add up others."""
+
+    def on_its_side(self) -> "Table":
+        headings, *rows = zip(self.headings, *self.rows, strict=True)
+        return Table(self.title, headings, rows if self.rows else [])
 
 
 def scope(report: Report) -> list[str]:
@@ -31,13 +37,13 @@ def scope(report: Report) -> list[str]:
     lines = [f"{counted(runs, _KINDS[report.kind])}{days}, judged by a cycle of {report.cycle_s:g} s."]
     if not runs:
         lines = [f"No {_KINDS[report.kind]} matches."]
-    if report.kept_apart:
-        apart = (counted(count, _KINDS.get(kind, f"{kind} run")) for kind, count in report.kept_apart.items())
-        lines.append(f"Kept apart: {', '.join(apart)}.")
     if report.simulated_runs:
         lines.append(
             f"{'All' if report.simulated_runs == runs else report.simulated_runs} of them are simulated."
         )
+    if report.kept_apart:
+        apart = (counted(count, _KINDS.get(kind, f"{kind} run")) for kind, count in report.kept_apart.items())
+        lines.append(f"Kept apart: {', '.join(apart)}.")
     return lines
 
 
@@ -59,7 +65,7 @@ def overview(report: Report) -> Table:
 def _behind(timing: AnalysisTiming) -> str:
     counts = {"1": timing.pulses_behind.get(1, 0), "2": timing.pulses_behind.get(2, 0)}
     counts["3 or more"] = sum(count for behind, count in timing.pulses_behind.items() if behind > 2)
-    return ", ".join(f"{counted(count, 'run')} by {by}" for by, count in counts.items() if count) or "none"
+    return ", ".join(f"{by} ({counted(count, 'run')})" for by, count in counts.items() if count) or "none"
 
 
 def stages(timing: AnalysisTiming) -> Table:
@@ -70,7 +76,8 @@ def stages(timing: AnalysisTiming) -> Table:
         drift = f"{slope.value:+.3g} s a day".replace("-", "−") if slope and drifts else ""
         seconds = map(duration, (spread.p50_s, spread.p95_s, spread.worst_s))
         rows.append((name, *seconds, str(timing.miss_causes.get(name, "")), drift))
-    return Table("Stages", ("Stage", "Median", "95th percentile", "Worst", "Misses caused", "Drift"), rows)
+    headings = ("Stage", "Median", "95th percentile", "Worst", "Misses caused", "Drift")
+    return Table("Stages", headings, rows, totals=("overhead", "turnaround", "latency"))
 
 
 def misses(timing: AnalysisTiming, most: int = _MISSES_LISTED) -> Table:
@@ -120,9 +127,7 @@ def node_hours(report: Report) -> Table:
 def side_by_side(comparison: Comparison) -> Table:
     where = f" on {comparison.site}" if comparison.site else ""
     left_out = (
-        f" ({counted(comparison.left_out, 'run')} that used two sites left out)"
-        if comparison.left_out
-        else ""
+        f" ({counted(comparison.left_out, 'run')} on two sites left out)" if comparison.left_out else ""
     )
     return Table(
         f"{comparison.analysis}{where}{left_out}",
@@ -130,8 +135,8 @@ def side_by_side(comparison: Comparison) -> Table:
          f"{comparison.b}: {counted(comparison.runs_b, 'run')}", "Difference", "The second is"),
         [
             ("share on time" if name == ON_TIME else name,
-             *(_estimate(each, name) for each in (contrast.a, contrast.b, contrast.difference)), contrast.verdict)
-            for name, contrast in comparison.measures.items()
+             *(_estimate(each, name) for each in (found.a, found.b, found.difference)), found.verdict)
+            for name, found in comparison.measures.items()
         ],
         (0, 4),
     )  # fmt: skip

@@ -87,7 +87,7 @@ def _csv(name: str, file: IO[str]) -> Cells:
 
 
 def _header(name: str, file: IO[str]) -> tuple[int, str, list[str]]:
-    """Titles and notes may stand above it. The line with most of our column names is it."""
+    """Its line, its separator and its cells. Titles and notes may stand above it."""
     nearest: list[str] = []
     for number in range(1, _HEADER_WITHIN + 1):
         line = file.readline(100_000).replace("\0", "\ufffd")
@@ -112,7 +112,7 @@ def _rows(
     line = above + 1
     try:
         for row in reader:
-            whole = "".join(row).strip()
+            whole = "".join(row).strip(" \t\xa0-")
             if len(row) > width and "".join(row[width:]).strip():
                 raise PermanentError(
                     f"{name}, line {line}: it has more cells than the header's {width}. "

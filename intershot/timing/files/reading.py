@@ -34,7 +34,7 @@ def records_of(rows: pd.DataFrame, zone: ZoneInfo) -> Records:
     """From an export's rows. `seconds` are shares of the turnaround, so they are added up."""
     rows = rows.assign(id=rows.groupby(KEY).ngroup())
     by_run = rows.groupby("id")
-    shares = rows.groupby(["id", "stage"])["seconds"].sum().unstack(fill_value=0.0)
+    shares = rows.groupby(["id", "stage"])["seconds"].sum().unstack(fill_value=0)
     # Older records may name a site for each end of the path; the run's is the one that computed.
     telling = rows.assign(
         published=rows["outcome"] == "published",
@@ -104,7 +104,7 @@ def _check(cells: Cells, rows: pd.DataFrame) -> None:
     lines = rows.index.to_series()
     first_of_stage = lines.groupby([rows[name] for name in (*KEY, "attempt", "stage")]).transform("first")
     if (repeated := first_of_stage != lines).any():
-        row = rows.loc[line := repeated.idxmax()]
+        row = rows.loc[line := int(repeated.idxmax())]
         cells.refuse(
             line,
             f"shot {row['shot']} has {row['analysis']}'s {row['stage']} on {cells.place} "

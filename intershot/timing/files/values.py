@@ -70,6 +70,9 @@ def whole_numbers(cells: Cells, column: str, least: int = 0) -> pd.Series:
         text = unicodedata.normalize("NFKC", text).removeprefix("#")
         if re.fullmatch(r"[1-9]\d{0,2}([,. '’]\d{3})+", text):
             return float(re.sub(r"\D", "", text))
+        # 1.87E+05 has lost its last digits, but 1.86610E+05 has not.
+        if (found := re.fullmatch(r"\d\.?(\d*)[eE]\+?(\d\d?)", text)) and int(found[2]) <= len(found[1]):
+            text = str(float(text))
         found = re.fullmatch(r"(\d{1,10})([.,]0*)?", text)
         return float(found[1]) if found else -1 if text else np.nan
 
