@@ -15,7 +15,7 @@ from intershot.simulator.wan.profiles import Profile
 
 @contextmanager
 def far_site(profile: Profile) -> Iterator[tuple[Wan, Login, Path]]:
-    """The path, the login of an sshd at its far end, and a scratch folder. Meanwhile we are at the near end."""
+    """The path, a login at its far end, and a scratch folder. Meanwhile we are at the near end."""
     with TemporaryDirectory() as folder, Wan(profile) as wan:
         with wan.far.entered():
             sshd = LocalSshd(Path(folder), 2222, address=wan.far.address, settings="IPQoS none")

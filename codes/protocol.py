@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field, model_validator
@@ -92,6 +93,16 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Shipment:
+    """Files of this machine, of any size, that are to stay on the site after the run."""
+
+    files: Mapping[str, Path]
+    """By the names that they get there."""
+    folder: str
+    deadline_s: float | None = None
+
+
+@dataclass(frozen=True)
 class Plan:
     """A run, ready to ship."""
 
@@ -100,6 +111,8 @@ class Plan:
     """JSON that `assemble` needs later, in another process."""
     input_nodes: Mapping[str, Value] = field(default_factory=dict)
     """Written to the result pulse before the pieces start, for an engine that reads MDSplus."""
+    shipment: Shipment | None = None
+    """Sent before the pieces start."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +155,8 @@ class Code(ABC, Generic[SetupT, SettingsT]):
     """Whether even a shot's first result takes a pulse from the configured range."""
     needs_engine: ClassVar[bool] = True
     """Whether a site must name an engine for this code. If not, the set-up holds the whole command."""
+    needs_ssh: ClassVar[bool] = False
+    """Whether its plans have a shipment, which only a site with an SSH login can take."""
 
     def __init__(self, setup: SetupT) -> None:
         self.setup = setup

@@ -10,6 +10,7 @@ BUILT_IN = {
     "efit": "codes.efit.code:Efit",
     "transp": "codes.transp.code:Transp",
     "command": "codes.command.code:Command",
+    "ship": "codes.ship.code:Ship",
 }
 
 

@@ -21,6 +21,7 @@ from intershot.ledger.models import Event, Pause, Run
 from intershot.ledger.sync import LEDGER_DOWN
 from intershot.ledger.versions import checked_settings, standing_version
 from intershot.mdsplus import Servers
+from intershot.network import marks
 from intershot.result_trees import try_writing
 from intershot.sites.site import Site
 from intershot.stages.fetch import fetch
@@ -44,6 +45,7 @@ def examine(facility: Facility, until: datetime, shot: int | None = None) -> lis
         **{f"site {name}": partial(_site, facility, name, until) for name in facility.sites},
         **{CIRCUIT + name: partial(check_circuit, facility, name, until) for name in facility.circuits},
     }
+    checks |= marks.checks(facility)
     with ThreadPoolExecutor(len(checks)) as pool:
         return [finding for found in pool.map(_run, checks, checks.values()) for finding in found]
 

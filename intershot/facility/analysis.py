@@ -11,6 +11,7 @@ from codes.registry import find_code
 from connectors.config import Config, Seconds
 from intershot.facility.names import (
     AnalysisRef,
+    Dscp,
     EventName,
     InputRef,
     PhaseRef,
@@ -63,7 +64,7 @@ class Analysis(Config):
     """A named use of a code."""
 
     code: str
-    """`efit`, `transp`, `command` or a plug-in's name."""
+    """`efit`, `transp`, `command`, `ship` or a plug-in's name."""
     tree: TreeName
     """The tree that takes its results."""
     scratch_tree: TreeName | None = None
@@ -76,6 +77,8 @@ class Analysis(Config):
     """Where it runs, in order of preference."""
     race: bool = False
     """Run a live shot on the first two healthy sites at once, and keep the first result."""
+    dscp: Dscp = 0
+    """The code point on its SSH and MDSplus packets: a number, or a name such as `EF`. 0 is best effort."""
     failover_s: Seconds = 30
     """How long a site may be out of reach before a run leaves for another."""
     leave_if_late: bool = True
@@ -107,7 +110,7 @@ class Analysis(Config):
 
     @field_validator("sites")
     @classmethod
-    def _sites_have_an_engine(cls, sites: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    def _sites_suit_the_code(cls, sites: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         code = info.data.get("code")
         if code and find_code(code).needs_engine:
             lacking = [site for site in sites if code not in written(info, "sites", site, "engines")]
@@ -115,6 +118,10 @@ class Analysis(Config):
                 raise ValueError(
                     " and ".join(f"[sites.{site}.engines.{code}] is missing" for site in lacking)
                 )
+        if code and find_code(code).needs_ssh:
+            for site in sites:
+                if not written(info, "sites", site, "ssh"):
+                    raise ValueError(f"{code} sends its files over SSH, and [sites.{site}.ssh] is missing")
         return tuple(dict.fromkeys(sites))
 
     @field_validator("setup")

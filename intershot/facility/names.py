@@ -7,7 +7,7 @@ does not hide the faults in those that refer to it.
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, StringConstraints, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationInfo
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=32)]
 # MDSplus cuts names to 12 characters, and each analysis has a node in the index tree.
@@ -41,3 +41,17 @@ PhaseRef = Annotated[str, AfterValidator(_one_of("phases"))]
 SiteRef = Annotated[str, AfterValidator(_one_of("sites"))]
 AnalysisRef = Annotated[str, AfterValidator(_one_of("analyses"))]
 InputRef = Annotated[str, AfterValidator(_one_of("phases", "analyses"))]
+
+
+def _code_point(value: object) -> object:
+    """The names of RFC 2474, 2597 and 3246."""
+    if not isinstance(value, str):
+        return value
+    known = {"EF": 46, **{f"CS{level}": 8 * level for level in range(8)}}
+    known |= {f"AF{level}{drop}": 8 * level + 2 * drop for level in (1, 2, 3, 4) for drop in (1, 2, 3)}
+    if value.upper() not in known:
+        raise ValueError("give a number from 0 to 63 without quotes, or EF, CS0 to CS7, or AF11 to AF43")
+    return known[value.upper()]
+
+
+Dscp = Annotated[int, Field(ge=0, le=63, strict=True), BeforeValidator(_code_point)]

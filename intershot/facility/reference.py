@@ -24,7 +24,7 @@ examples, and the [operator's manual](operator.md) walks through it. This page i
 
 def reference() -> str:
     sections = list(_Tables(Facility.model_json_schema()).sections(""))
-    for code in ("efit", "transp", "command"):
+    for code in ("efit", "transp", "command", "ship"):
         tables = _Tables(find_code(code).setup_model.model_json_schema())
         sections += tables.sections("analyses.NAME.setup", f" for `{code}`")
     return "\n".join([_INTRODUCTION, *sections])

@@ -43,7 +43,7 @@ def follower(folder: RunFolder, job: Job, wanted: dict[int, Sequence[Sequence[st
 
 
 class LargeOutputError(Exception):
-    """The stream has come to a file that is better fetched by itself. Drop the stream, and use `take_large`."""
+    """The next file is better fetched by itself. Drop the stream, and use `take_large`."""
 
     def __init__(self, path: str, size: int) -> None:
         super().__init__(path, size)

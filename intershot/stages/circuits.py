@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from connectors.errors import TransientError
-from connectors.route import BEST_EFFORT
 from intershot.ledger.models import Reservation
 from intershot.ledger.sync import Topic, Wakeups, locked, wake
 from intershot.sites.site import Site
@@ -96,7 +95,7 @@ class Routing:
         return usable(self._name).values_list("id", flat=True).first()
 
     def _open(self, reservation: int | None) -> None:
-        route = BEST_EFFORT
+        route = self._hold.route
         if reservation and self._name:
             route = self._hold.facility.circuits[self._name].carrying(route)
         self._reservation, self.site = reservation, Site(self._hold.site, route)

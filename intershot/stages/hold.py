@@ -11,6 +11,7 @@ from uuid import uuid4
 from django.utils import timezone
 
 from codes.protocol import Engine, Plan
+from connectors.route import Route
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Run, Span
 from intershot.ledger.runs import locked_run
@@ -37,6 +38,7 @@ class Hold:
         self.code = self.analysis.bound_code
         self.site = facility.sites[self.attempt.site]
         self.engine = self.site.engines.get(self.analysis.code) or Engine(name=run.analysis)
+        self.route = Route(self.analysis.dscp)
         self.spool = Spool(facility, self.attempt)
 
     def refresh(self) -> None:

@@ -22,6 +22,7 @@ from intershot.stages.pilots import take_pilot
 from intershot.stages.pulses import own_pulse, take_numbers
 from intershot.stages.readers import Readers
 from intershot.stages.sharing import SharedReading
+from intershot.stages.shipments import send_shipment
 
 
 def stage_in(hold: Hold) -> None:
@@ -30,7 +31,7 @@ def stage_in(hold: Hold) -> None:
 
 
 def _stage_in(hold: Hold) -> None:
-    with Servers(hold.facility.mdsplus) as servers, Routing(hold) as routing:
+    with Servers(hold.facility.mdsplus, hold.route) as servers, Routing(hold) as routing:
         # Connections are made while the plasma is still to come.
         with at_site(hold):
             routing.site.connect()
@@ -115,6 +116,8 @@ def _launch(hold: Hold, servers: Servers, routing: Routing, plan: Plan) -> None:
             pulse = own_pulse(hold, servers.results, plan.input_nodes)
             add_nodes(servers.results, hold.run.tree, pulse, hold.code.tree_model())
             servers.results.write(hold.run.tree, pulse, plan.input_nodes)
+        if plan.shipment:
+            send_shipment(hold, site, plan.shipment)
         with at_site(hold):
             site.ship(job)
     launched_at = hold.attempt.launched_at or timezone.now()

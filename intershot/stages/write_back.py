@@ -21,7 +21,7 @@ from intershot.stages.pulses import own_pulse, owner_of
 
 
 def write_back(hold: Hold) -> None:
-    with Servers(hold.facility.mdsplus) as servers:
+    with Servers(hold.facility.mdsplus, hold.route) as servers:
         patiently(hold, servers.results.connect)
         with Wakeups(Topic.STATE) as wakeups:
             hold.refresh()

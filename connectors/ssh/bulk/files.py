@@ -127,7 +127,8 @@ def take(count: int) -> str:
 
 
 def read_range(path: str, offset: int, size: int) -> str:
-    return f"dd if={shlex.quote(path)} bs=256K iflag=skip_bytes,count_bytes skip={offset} count={size} status=none"
+    where = f"iflag=skip_bytes,count_bytes skip={offset} count={size}"
+    return f"dd if={shlex.quote(path)} bs=256K {where} status=none"
 
 
 def read_local(path: Path, offset: int, size: int) -> bytes:

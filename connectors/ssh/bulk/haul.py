@@ -204,7 +204,7 @@ class Haul:
             self._over.wait(wait_s)
 
     def _failed(self, carrier: _Carrier, error: BaseException) -> None:
-        """A stream that broke is replaced, for as long as a login may take; anything else ends the transfer."""
+        """A broken stream is replaced, for as long as a login may take; other faults end the transfer."""
         now = time.monotonic()
         others = any(each is not carrier for each in self._working())
         if self._over.is_set():

@@ -50,7 +50,7 @@ class Stream:
 
     @property
     def delivered_bytes(self) -> int:
-        """Both ways. sshd widens its window again by what it has passed on, so that tells what has arrived."""
+        """Both ways. sshd widens its window again by what it has passed on, which tells what arrived."""
         unconfirmed = self._window_bytes - self._channel.out_window_size
         return self._moved_bytes - unconfirmed + len(self._channel.in_buffer)
 
@@ -115,7 +115,7 @@ class Stream:
 def _widen(wire: socket.socket) -> None:
     """Linux widens a receive window only as fast as we read, and a sender takes that for a slow path.
 
-    Raising the low-water mark widens it at once. SO_RCVBUF would too, but is capped lower and ends the tuning.
+    Raising the low-water mark widens it at once. So would SO_RCVBUF, but its cap is lower.
     """
     with suppress(OSError):
         wire.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _RECEIVE_BYTES)

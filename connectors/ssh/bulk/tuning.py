@@ -9,7 +9,7 @@ _REST_EPOCHS = 8
 
 
 class Tuner:
-    """It starts with enough streams for the round trip, then tries twice or half as many and keeps what pays."""
+    """It starts with enough for the round trip, then tries twice or half as many and keeps what pays."""
 
     def __init__(self, rtt_s: float, target: float | None, most: int) -> None:
         # Holding a rate takes spare streams: while one recovers from a loss, the others take its share.

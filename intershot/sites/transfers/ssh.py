@@ -71,7 +71,10 @@ class SshTransfer(StreamingTransfer):
                 (path := Path(scratch, name)).write_bytes(bundle)
                 os.utime(path, (0, 0))
                 self._streams.send({name: path}, folder.path)
-            script = f"cd {folder.quoted} && if [ ! -e {name} ] || {unwanted}; then rm -f {name}; else mv {name} {BUNDLE}; fi"
+            script = f"""
+                cd {folder.quoted} || exit
+                if [ ! -e {name} ] || {unwanted}; then rm -f {name}; else mv {name} {BUNDLE}; fi
+            """
             self._shell.run(script).checked("Shipping the job")
 
     def get_large(self, folder: RunFolder, path: str, size: int) -> bytes:

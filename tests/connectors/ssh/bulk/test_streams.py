@@ -138,7 +138,7 @@ def test_a_stopped_transfer_leaves_no_half_file_and_resumes_with_what_is_sound(s
 def test_a_file_that_changes_meanwhile_never_arrives_torn(site_sshd, source, move):
     (source / "big").write_bytes(os.urandom(4 * MB))
     with Streams(Login(**site_sshd.login), Route(rate_mbps=30)) as slow:
-        with pytest.raises(TransientError, match="big changed|big arrived damaged"):
+        with pytest.raises(TransientError, match=r"big changed|big arrived damaged"):
             move(slow, tell=once_past(0.1, lambda: (source / "big").write_bytes(os.urandom(4 * MB))))
         assert not (source.parent / "to here" / "data" / "big").exists()
         move(slow)
@@ -242,5 +242,5 @@ def test_faults_name_their_causes(streams, source, tmp_path):
 @pytest.mark.parametrize("trouble", ["line\nbreak", "loop"])
 def test_what_cannot_be_moved_is_refused_not_left_out(streams, source, move, trouble):
     (source / "loop").symlink_to(".") if trouble == "loop" else (source / trouble).touch()
-    with pytest.raises(PermanentError, match="break|loop"):
+    with pytest.raises(PermanentError, match=r"break|loop"):
         move(streams)

@@ -1,0 +1,65 @@
+"""Measures a path with the means that transfers use, from memory to memory."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf
+
+from connectors.ssh.bulk.errands import Agenda, Errand
+from connectors.ssh.bulk.files import read_range, take
+from connectors.ssh.bulk.haul import Haul, Progress
+from connectors.ssh.bulk.pacing import Pacer
+from connectors.ssh.bulk.pool import Pool
+from connectors.ssh.bulk.stream import Stream
+
+_OVERRUN = 4
+
+
+class _OverrunError(Exception):
+    pass
+
+
+class _Filler(Errand):
+    def __init__(self, size: int, outwards: bool) -> None:
+        self.size = size
+        self.sent_bytes, self.fetched_bytes = (size, 0) if outwards else (0, size)
+
+    def request(self) -> tuple[str, bytes]:
+        if self.sent_bytes:
+            return f"{take(self.size)} of=/dev/null && echo", bytes(self.size)
+        return f"{read_range('/dev/zero', 0, self.size)} && echo", b""
+
+    def conclude(self, stream: Stream) -> Sequence[Errand]:
+        stream.read(self.fetched_bytes + 1)
+        return []
+
+
+def round_trips_s(pool: Pool, count: int) -> list[float]:
+    pool.ask("true")
+    times = []
+    for _ in range(count):
+        began = time.monotonic()
+        pool.ask("true")
+        times.append(time.monotonic() - began)
+    return times
+
+
+def goodput_mbps(pool: Pool, rate_mbps: float, seconds: float, *, outwards: bool) -> float:
+    """What arrives while this rate is offered for that long, leaving out the first third as TCP's start."""
+    rate = rate_mbps * 1e6 / 8
+    size = min(max(round(rate / 20), 1 << 15), 4 << 20)
+    count = max(round(rate * seconds / size), 1)
+    samples = [(time.monotonic(), 0)]
+
+    def sample(progress: Progress) -> None:
+        samples.append((time.monotonic(), progress.done_bytes))
+        if samples[-1][0] - samples[0][0] > _OVERRUN * seconds:
+            raise _OverrunError
+
+    agenda = Agenda((_Filler(size, outwards) for _ in range(count)), count * size)
+    with suppress(_OverrunError):
+        Haul(pool, agenda, Pacer(rate, ends_at=inf)).run(sample)
+    # The last bytes come from the slowest stream alone.
+    steady = [each for each in samples if each[1] <= 0.9 * count * size]
+    (began, before), (ended, after) = steady[len(steady) // 3], steady[-1] if len(steady) > 2 else samples[-1]
+    return max(after - before, 0) * 8 / 1e6 / (ended - began)

@@ -1,0 +1,1 @@
+"""Measures the paths to sites and servers."""
