@@ -18,8 +18,10 @@ from intershot.dispatcher.circuit_check import check_circuit
 from intershot.facility.model import Facility
 from intershot.ledger.health import CIRCUIT, SITE, alerts
 from intershot.ledger.models import Event, Pause, Run
+from intershot.ledger.schema import refuse_newer_ledger
 from intershot.ledger.sync import LEDGER_DOWN
 from intershot.ledger.versions import checked_settings, standing_version
+from intershot.ledger.workers import check_workers
 from intershot.mdsplus import Servers
 from intershot.network import marks
 from intershot.result_trees import try_writing
@@ -68,12 +70,14 @@ _SERVER_REMEDY = "Check that the server is up, and what the facility file says o
 
 
 def _database(facility: Facility) -> Iterator[Finding]:
+    refuse_newer_ledger()
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise NeedsPersonError(
             "The ledger's tables are absent or old", "Start `intershot up`, which makes them."
         )
     yield Finding("database", True, "the ledger is up to date")
+    yield from check_workers(facility)
     # Sites, circuits, servers and Airflow are examined afresh below.
     faults = [
         row for row in alerts(facility) if not row.part.startswith((SITE, CIRCUIT, "mdsplus ", "airflow"))

@@ -11,7 +11,7 @@ from connectors.errors import PermanentError
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.results import point_to, publish
 from intershot.ledger.health import report
-from intershot.ledger.models import Attempt, Run
+from intershot.ledger.models import Attempt, Run, RunNumbers
 from intershot.ledger.runs import end_attempt, end_run, results
 from intershot.ledger.sync import Topic, Wakeups, locked
 from intershot.mdsplus import Servers
@@ -32,7 +32,7 @@ def write_back(hold: Hold) -> None:
         result = hold.spool.result.load()
         if result is None:
             lost = PermanentError if hold.run.publisher_id else AttemptLostError
-            raise lost(f"{hold.spool.result.path} is gone. Do all of Airflow's workers share the spool?")
+            raise lost(f"{hold.spool.result.path} is gone: it has expired, or the workers share no spool.")
         _win(hold)
         patiently(hold, partial(_publish, hold, servers.results, result, began))
     report(f"analysis {hold.run.analysis}")
@@ -82,7 +82,11 @@ def _publish(hold: Hold, mdsplus: Connection, result: Result, began: datetime) -
 def _provenance(hold: Hold, result: Result, state: Run.State, shortfalls: list[str]) -> dict[str, str]:
     run = hold.run
     assert run.settings
+    numbers = (
+        RunNumbers.objects.filter(run=run).order_by("start").last() if hold.code.has_run_numbers else None
+    )
     return {
+        **({"RUN_NUMBERS": f"{numbers.start} {numbers.stop}"} if numbers else {}),
         "SHOT": str(run.shot_id),
         "ANALYSIS": run.analysis,
         "RUN": str(run.number),
