@@ -34,11 +34,6 @@ def has_leaders() -> bool:
     return not all(_ask("pg_try_advisory_xact_lock", role) for role in ("listener", "retention"))
 
 
-def has_leaders() -> bool:
-    """Whether a listener or a dispatcher is at work on this ledger."""
-    return not all(_ask("pg_try_advisory_xact_lock", role) for role in ("listener", "retention"))
-
-
 def _ask(function: str, role: str) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [f"leader {role}"])
