@@ -25,8 +25,9 @@ def frame_of(rows: QuerySet[Any], columns: Mapping[str, str], **sources: Any) ->
         text.writelines(copy)
     if not text.tell():
         return empty(columns)
+    text.seek(0)
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(text.getvalue()),
+        text,
         pyarrow.csv.ReadOptions(column_names=list(columns)),
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(

@@ -104,7 +104,7 @@ def _check(cells: Cells, rows: pd.DataFrame) -> None:
     lines = rows.index.to_series()
     first_of_stage = lines.groupby([rows[name] for name in (*KEY, "attempt", "stage")]).transform("first")
     if (repeated := first_of_stage != lines).any():
-        row = rows.loc[line := int(repeated.idxmax())]
+        row = rows.loc[line := lines[repeated].min()]
         cells.refuse(
             line,
             f"shot {row['shot']} has {row['analysis']}'s {row['stage']} on {cells.place} "

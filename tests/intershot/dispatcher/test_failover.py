@@ -7,7 +7,9 @@ from connectors.errors import TransientError
 from intershot.dispatcher.failover import leave_late_sites
 from intershot.dispatcher.loops import decide
 from intershot.ledger.health import report
-from intershot.ledger.models import Attempt, Run
+from intershot.ledger.models import Attempt, Run, Shot
+from intershot.stages.release import release
+from intershot.timing.history import forecast_for
 from tests.ledgers import started
 from tests.timings import record_run, under_way
 
@@ -78,3 +80,22 @@ def test_a_late_run_stays_if_it_may_not_move(tmp_path, obstacle):
         under_way(facility, 99, "compute", 1, site="far")
     Run.objects.filter(id=run.id).update(live=obstacle != "backfill")
     assert attempts_after_a_look(facility, run) == STAYED
+
+
+def test_a_real_job_that_is_left_is_removed_and_the_other_site_gives_the_result(world):
+    stuck_on_near = {"setup": {"before": "case $PWD in */near/*) sleep 600;; esac"}}
+    facility = world.set_up({"analyses": {"first": stuck_on_near, "second": None}})
+    for shot in range(1, 11):
+        record_run(facility, shot, {"compute": 1}, site=("near", "far")[shot % 2])
+    world.fire(100, 1, 2)
+    first = world.perform(world.attempt(100), "stage_in")
+    long_ago = timezone.now() - timedelta(seconds=700)
+    Attempt.objects.filter(id=first.id).update(stage_at=long_ago)
+    Shot.objects.filter(number=100).update(pulse_at=long_ago)
+
+    leave_late_sites(facility)
+    release(facility, first.id)
+    run = world.complete(100)
+    assert (run.state, run.publisher.site, world.read("FIRST", 100)) == ("succeeded", "far", [2, 4])
+    assert world.remote_folders() == []
+    assert forecast_for(facility, "first", "far", run.settings.values).runs == 6
