@@ -69,7 +69,7 @@ class Ship(Code[ShipSetup, ShipSettings]):
         output = outputs[_PIECE]
         if output.exit_status or not isinstance(total := output.files.get("sizes"), int):
             raise PermanentError(
-                f"The files were shipped, but what follows on the site ended with status {output.exit_status}: "
+                f"The files were shipped, but the job on the site ended with status {output.exit_status}: "
                 f"{output.log.strip()[-1000:]}"
             )
         nodes = {":FOLDER": self.setup.folder, ":FILES": notes["files"], ":BYTES": Signal(np.asarray(total))}

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from connectors.errors import PermanentError
 
+_DEFAULT_VARIABLE = "default_tree_path"
 _EXTENSIONS = ("tree", "characteristics", "datafile")
 
 
 def pulse_files(tree: str, pulse: int, tree_path: str | None = None) -> dict[str, Path]:
-    """Its three files by name. `tree_path` is in MDSplus's syntax, and by default from MDSplus's variables."""
+    """Its three files by name. `tree_path` is in MDSplus's syntax, and by default from its variables."""
     tree = tree.lower()
-    tree_path = tree_path or os.environ.get(f"{tree}_path") or os.environ.get("default_tree_path")
+    tree_path = tree_path or os.environ.get(f"{tree}_path") or os.environ.get(_DEFAULT_VARIABLE)
     if not tree_path:
         raise PermanentError(f"Where are the files of {tree}? Give a tree path, or set {tree}_path.")
     masks = dict(zip("abcdefghij", reversed(f"{pulse:010}"), strict=True)) | {"t": tree}

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from connectors.errors import IntershotError
-from intershot.cli import drill, files, probe, runs, serve, setup, timing
+from intershot.cli import drill, files, probe, runs, serve, setup, ship, timing
 
 app = typer.Typer(
     help="Between-pulse analysis for tokamaks.",
@@ -26,6 +26,7 @@ for command in (
     runs.pause,
     runs.resume,
     runs.pin,
+    ship.ship,
     files.inspect,
     drill.drill,
 ):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from intershot.cli.common import DEFAULT_FACILITY, FacilityOption, JsonOption, ledger_of, print_json
+from intershot.simulator.wan.profiles import PROFILES
 
 if TYPE_CHECKING:
     from intershot.ledger.summaries import RunSummary
@@ -74,6 +75,12 @@ def demo(
     campaign: Annotated[
         bool, typer.Option("--campaign", help="Start with a simulated campaign's timings, labelled as such.")
     ] = False,
+    wan: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PROFILE", help=f"Put the sites behind an emulated path: {', '.join(PROFILES)}."
+        ),
+    ] = None,
     exit_after: Annotated[
         bool, typer.Option("--exit", help="Stop once the shots' runs have ended; status 1 if any failed.")
     ] = False,
@@ -84,6 +91,8 @@ def demo(
         raise typer.BadParameter("--replay and --tables go together")
     if exit_after and shots is None and replay is None:
         raise typer.BadParameter("--exit needs --shots")
+    if wan is not None and wan not in PROFILES:
+        raise typer.BadParameter(f"--wan takes one of {', '.join(PROFILES)}")
     machine = _machine(replay, tables)
 
     from intershot.local.system import System
@@ -91,7 +100,7 @@ def demo(
 
     with until_stopped(), ExitStack() as stack:
         home = stack.enter_context(home_folder(home))
-        world = stack.enter_context(World(machine, home, port, cycle))
+        world = stack.enter_context(World(machine, home, port, cycle, wan=PROFILES.get(wan or "")))
         system = stack.enter_context(System(world.facility_file))
         dashboard, token = system.web.demo_access()
         from intershot.simulator.demo import Demo
@@ -102,11 +111,15 @@ def demo(
             add_campaign(system.facility, machine.first_shot)
         shown = Demo(system, machine, partial(_tell, as_json))
         ready = {"dashboard": dashboard, "api_token": token, "mdsplus": world.mdsplus.address}
+        if world.wan:
+            ready["namespace"] = world.wan.near.path
         if as_json:
             print_json({"event": "ready", **ready, "facility": str(world.facility_file)})
         else:
             print(f"\n  Dashboard      {dashboard}\n  API token      {token}")
             print(f"  MDSplus        {world.mdsplus.address} ({world.mdsplus.kind})")
+            if world.wan:
+                print(f"  To reach sites nsenter --net={world.wan.near.path} intershot ...")
             print(f"  Facility file  {world.facility_file}\n", flush=True)
         shown.fire_shots(shots)
         if not exit_after:

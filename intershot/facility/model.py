@@ -52,6 +52,11 @@ class Facility(Config):
             )
         return self.analyses[name]
 
+    def site(self, name: str) -> SiteConfig:
+        if name not in self.sites:
+            raise PermanentError(f"There is no site {name!r}; {self.name} has {', '.join(self.sites)}.")
+        return self.sites[name]
+
     def circuit_to(self, site: str) -> str | None:
         return next((name for name, circuit in self.circuits.items() if circuit.site == site), None)
 

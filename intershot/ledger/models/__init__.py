@@ -3,6 +3,7 @@
 from intershot.ledger.models.circuits import Reservation
 from intershot.ledger.models.imported import ImportedRun
 from intershot.ledger.models.operations import Audit, Health, Lease, Pause, SettingsVersion
+from intershot.ledger.models.probes import Probe
 from intershot.ledger.models.runs import Attempt, ResultPulse, Run, RunNumbers, Span
 from intershot.ledger.models.shots import Announcement, Event, Shot
 
@@ -15,6 +16,7 @@ __all__ = [
     "ImportedRun",
     "Lease",
     "Pause",
+    "Probe",
     "Reservation",
     "ResultPulse",
     "Run",
