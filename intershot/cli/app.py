@@ -5,7 +5,7 @@ import sys
 import typer
 
 from connectors.errors import IntershotError
-from intershot.cli import drill, files, probe, runs, serve, setup, ship, timing
+from intershot.cli import drill, files, probe, runs, serve, setup, ship, timing, upkeep
 
 app = typer.Typer(
     help="Between-pulse analysis for tokamaks.",
@@ -29,6 +29,9 @@ for command in (
     ship.ship,
     files.inspect,
     drill.drill,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.airflow,
 ):
     app.command()(command)
 app.add_typer(timing.app, name="timing")
