@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs fixtures
 
 demo: .venv/installed
 	exec $(BIN)/intershot demo $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m intershot.facility.reference > docs/facility-file.md
+
+# At each release: what later releases must still open. See docs/deployment.md.
+fixtures: .venv/installed
+	$(BIN)/python -m tests.upgrade.save
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -24,11 +24,12 @@ def test_init_makes_a_facility_file_and_its_trees_and_changes_neither_again(tmp_
         made = intershot(
             tmp_path, "init", "--name", 'C-"Mod"', "--tree", "cmod", "--mdsplus", server.address, "--json"
         )
-        assert json.loads(made.stdout)["trees"] == ["EFIT01", "INTERSHOT"]
+        assert json.loads(made.stdout)["trees"] == ["S_EFIT01", "S_INTERSHOT"]
         text = (tmp_path / "facility.toml").read_text()
-        assert "EFIT01, INTERSHOT" in intershot(tmp_path, "init").stdout
+        assert "S_EFIT01, S_INTERSHOT" in intershot(tmp_path, "init").stdout
         with Connection(server.address) as mdsplus:
-            assert mdsplus.exists("EFIT01", -1)
+            assert mdsplus.exists("S_EFIT01", -1)
+            assert not mdsplus.exists("EFIT01", -1)
     assert (tmp_path / "facility.toml").read_text() == text
     assert load_facility(tmp_path / "facility.toml").name == 'C-"Mod"'
 

@@ -1,9 +1,11 @@
 """A real Slurm, with scripts in front of its commands for the faults that it cannot be made to show."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -153,6 +155,19 @@ def test_a_pilot_is_asked_for_once_shared_and_given_back(slurm_rig, fake, ids_of
     eventually(lambda: not site_slurm.command("squeue", "-h", "--name=shared"))
     assert ids_of("shared") == [pilot.job_id]
     assert (rig.site.pilot("shared").state, rig.site.pilot("shared").seconds_left) == ("ended", 0)
+
+
+def test_giving_a_pilot_back_removes_what_pilots_and_cancelled_jobs_left_weeks_ago(slurm_rig):
+    rig = slurm_rig()
+    root = Path(rig.table["folder"])
+    old = [root / name for name in (".pilots/old", ".pilots/.cancelled/old", ".cancelled/old")]
+    for path in (*old, root / ".pilots" / "recent"):
+        path.mkdir(parents=True)
+    for path in old:
+        os.utime(path, (time.time() - 16 * 86400,) * 2)
+    rig.site.release_pilot("recent")
+    assert [path for path in old if path.exists()] == []
+    assert (root / ".pilots" / "recent").exists()
 
 
 def test_a_pilot_killed_outright_loses_its_job_and_the_next_goes_to_the_queue(slurm_rig, site_slurm, ids_of):
