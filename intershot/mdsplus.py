@@ -35,21 +35,24 @@ class Servers:
         """`None` is the default server."""
         server = self._config.server(name)
         if server.address not in self._connections:
-            self._connections[server.address] = Connection(
-                server.address, server.timeout_s, server.user, self._route
-            )
+            self._connections[server.address] = self.new_thin(name)
         return self._connections[server.address]
 
     @property
     def results(self) -> Connection:
         return self[self._config.results]
 
+    def new_thin(self, name: str | None) -> Connection:
+        """The caller closes it."""
+        server = self._config.server(name)
+        return Connection(server.address, server.timeout_s, server.user, self._route)
+
     def new_reader(self, name: str | None) -> Connection:
         """A connection for signals, by the client that the facility chose. The caller closes it."""
         server = self._config.server(name)
         if server.tree_path:
             return DistributedConnection(server.address, server.tree_path, server.timeout_s)
-        return Connection(server.address, server.timeout_s, server.user, self._route)
+        return self.new_thin(name)
 
     def read(self, requests: Mapping[str, Request]) -> dict[str, Signal | Missing]:
         """From one server after another. Runs use `intershot.stages.readers` instead."""

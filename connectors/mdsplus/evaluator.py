@@ -29,7 +29,8 @@ def _messages(parent: socket.socket) -> Iterator[wire.Message]:
     received = bytearray()
     while chunk := parent.recv(1 << 20):
         received += chunk
-        yield from iter(lambda: wire.take(received), None)
+        while message := wire.take(received):
+            yield message
 
 
 def _evaluate(parts: list[wire.Datum]) -> tuple[int, wire.Datum]:

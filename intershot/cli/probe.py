@@ -2,4 +2,7 @@
 
 import typer
 
+from intershot.cli.probe_mdsplus import mdsplus
+
 probe = typer.Typer(help="Measure the network.", no_args_is_help=True, rich_markup_mode=None)
+probe.command()(mdsplus)

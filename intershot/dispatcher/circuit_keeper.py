@@ -162,6 +162,7 @@ class CircuitKeeper:
         has_expired = reservation.expires_at and reservation.expires_at < now
         if not has_expired and self._info(reservation):
             self._oscars.release(reservation.connection_id)
+            log.info("circuit %s (%s) is given back", self._name, reservation.connection_id)
         self._set(reservation, ended_at=now)
 
     def _info(self, reservation: Reservation) -> Info | None:

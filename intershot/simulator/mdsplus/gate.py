@@ -24,12 +24,12 @@ def environment(mdsip: Path, trees: Path, event_port: int) -> dict[str, str]:
     }
 
 
-def serve(home: Path, port: int, event_port: int, mdsip: Path) -> None:
+def serve(home: Path, port: int, event_port: int, mdsip: Path, host: str) -> None:
     trees, hosts = home / "trees", home / "mdsip.hosts"
     trees.mkdir(exist_ok=True)
     hosts.write_text("* | SELF\n")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps them.
-    with socket.create_server(("127.0.0.1", port)) as listener:
+    with socket.create_server((host, port)) as listener:
         while True:
             with listener.accept()[0] as client:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -43,4 +43,4 @@ def serve(home: Path, port: int, event_port: int, mdsip: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), Path(sys.argv[4]))
+    serve(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), Path(sys.argv[4]), sys.argv[5])

@@ -38,13 +38,15 @@ class StandIn(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, home: Path, port: int, event_port: int, shared: bool = False) -> None:
+    def __init__(
+        self, home: Path, port: int, event_port: int, shared: bool = False, host: str = "127.0.0.1"
+    ) -> None:
         self.store = Store(home / "stand-in.sqlite")
         self.shared_context = Context(self.store, is_shared=True) if shared else None
         self.turn = threading.Lock()
         self.subscriptions: list[Subscription] = []
         self._event_port = event_port
-        super().__init__(("127.0.0.1", port), Client)
+        super().__init__((host, port), Client)
 
     def set_event(self, name: str, payload: bytes) -> None:
         send_event(name, payload, "127.0.0.1", self._event_port)
@@ -131,6 +133,7 @@ def main() -> None:
     parser.add_argument("home", type=Path)
     parser.add_argument("port", type=int)
     parser.add_argument("event_port", type=int)
+    parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--shared", action="store_true", help="clients share open trees, as on mdsip -m")
     with StandIn(**vars(parser.parse_args())) as server:
         server.serve_forever()
