@@ -112,6 +112,8 @@ class LocalAirflow:
     def wait(self) -> None:
         """Until it would run our DAGs, if that rests on nothing that others start."""
         airflow, services = self._facility.airflow, self._services.values()
+        if worker := self._services.get(WORKER):
+            worker.wait_until(lambda: " ready." in worker.said(), every_s=0.3)
         if not (server := self._services.get("airflow-api-server")):
             return
         server.wait_until(partial(is_listening, airflow.port))

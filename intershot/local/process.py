@@ -45,6 +45,7 @@ class Service:
     def start(self) -> None:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
+            self._log_start = log.tell()
             self.process = subprocess.Popen(
                 self._command,
                 stdin=subprocess.DEVNULL,
@@ -67,6 +68,10 @@ class Service:
                 tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
                 raise PermanentError(f"{self.name} did not start. The end of {self.log}:\n{tail}")
             time.sleep(every_s)
+
+    def said(self) -> str:
+        """What it has logged since it last started."""
+        return self.log.read_bytes()[self._log_start :].decode(errors="replace")
 
     def rotate_log(self, limit_bytes: int) -> None:
         """Past the limit, the log's lines replace those in `NAME.log.1`. The process keeps its open file."""
