@@ -3,6 +3,8 @@
 import typer
 
 from intershot.cli.probe_mdsplus import mdsplus
+from intershot.cli.probe_sites import sites
 
-probe = typer.Typer(help="Measure the network.", no_args_is_help=True, rich_markup_mode=None)
+probe = typer.Typer(rich_markup_mode=None)
+probe.callback(invoke_without_command=True)(sites)
 probe.command()(mdsplus)
