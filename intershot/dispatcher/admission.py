@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from intershot.dispatcher.capacity import Capacity
@@ -18,6 +18,7 @@ from intershot.ledger.versions import sites_of, standing_version
 
 log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 6
+_HEAD = 30
 
 
 def supersede(facility: Facility) -> None:
@@ -42,11 +43,13 @@ class Admission:
 
     def admit(self) -> None:
         waiting = Run.objects.filter(state=Run.State.PENDING, analysis__in=list(self._facility.analyses))
-        runs = sorted(
-            waiting.select_related("shot", "settings").prefetch_related("attempts"), key=self._priority
-        )
-        unstarted = {(run.shot_id, run.analysis) for run in runs}
-        for run in runs:
+        # A backfill can be thousands of runs long, and only the head of each analysis's can be next.
+        in_turn = Q(shot__pinned=True) | ~Q(origin=Run.Origin.REQUEST)
+        for name in self._facility.analyses:
+            in_turn |= Q(id__in=waiting.filter(analysis=name).order_by("id")[:_HEAD])
+        runs = waiting.filter(in_turn).select_related("shot", "settings").prefetch_related("attempts")
+        unstarted = set(waiting.values_list("shot", "analysis"))
+        for run in sorted(runs, key=self._priority):
             upstream = {(run.shot_id, name) for name in self._facility.analyses[run.analysis].needs.analyses}
             if not upstream & unstarted and self._admit(run):
                 unstarted.discard((run.shot_id, run.analysis))
@@ -63,12 +66,8 @@ class Admission:
         analysis = self._facility.analyses[run.analysis]
         earlier = [attempt for attempt in run.attempts.all() if attempt.number >= run.first_attempt]
         if len(earlier) >= MAX_ATTEMPTS:
-            give_up(
-                run,
-                Hopeless(
-                    Run.State.FAILED, f"{len(earlier)} attempts were lost. The last: {earlier[-1].reason}", []
-                ),
-            )
+            reason = f"{len(earlier)} attempts were lost. The last: {earlier[-1].reason}"
+            give_up(run, Hopeless(Run.State.FAILED, reason, []))
             return False
         if run.analysis in self._paused:
             return self._hold(run, "The analysis is paused.")
