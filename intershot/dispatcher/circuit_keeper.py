@@ -47,7 +47,7 @@ class CircuitKeeper:
         report(CIRCUIT + name)
 
     def tick(self, now: datetime) -> None:
-        self._retire_if_idle(now)
+        self._follow_demand(now)
         if self._unended() == self._seen and now < self._due_at:
             return
         fault: IntershotError | None = None
@@ -76,14 +76,14 @@ class CircuitKeeper:
     def _unended(self) -> list[tuple[int, str]]:
         return list(self._rows.filter(ended_at=None).values_list("id", "state"))
 
-    def _retire_if_idle(self, now: datetime) -> None:
+    def _follow_demand(self, now: datetime) -> None:
         live = self._rows.filter(state__in=Reservation.LIVE)
-        if not live.exists():
-            return
         attempts = Attempt.objects.filter(site=self._circuit.site, state=Attempt.State.ACTIVE)
         with locked(f"circuit {self._name}"):
-            if attempts.exists():
-                live.update(wanted_at=now)
+            if attempts.exists() and not live.update(wanted_at=now):
+                last = self._rows.last()
+                if last and last.state == State.RELEASED:  # By a dispatcher that stopped in mid-shot.
+                    Reservation.objects.create(circuit=self._name)
             live.filter(wanted_at__lt=now - self._idle).update(state=State.RELEASED, reason="")
 
     def _last_setback(self, now: datetime) -> IntershotError | None:

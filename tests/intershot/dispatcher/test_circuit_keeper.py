@@ -243,13 +243,15 @@ def test_someone_elses_circuit_with_our_old_id_is_left_alone(network):
     assert (network.oscars.held(), Reservation.objects.filter(ended_at=None).count()) == (["C7WG"], 0)
 
 
-def test_stopping_releases_it(network):
+def test_stopping_releases_it_and_the_next_dispatcher_books_it_again(network):
     network.set_up()
     network.ask(1)
     (stop := threading.Event()).set()
     keep_circuit(network.facility, "lab", stop)
     assert network.oscars.held() == []
-    assert network.finish(1) == "late"
+    network.restart()
+    network.tick()
+    assert network.finish(1) == "up"
 
 
 def test_a_site_without_a_circuit_records_none(network):
