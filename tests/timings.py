@@ -63,7 +63,7 @@ def under_way(facility, shot, stage, for_s, *, pulse_ago_s=None, analysis="first
     now = timezone.now()
     since = now - timedelta(seconds=for_s)
     with locked_shot(facility, shot) as row:
-        row.pulse_at = now - timedelta(seconds=pulse_ago_s or for_s + 20)
+        row.armed_at = row.pulse_at = now - timedelta(seconds=pulse_ago_s or for_s + 20)
         row.save()
         run = add_run(facility, row, analysis, "shot", standing_version(analysis))
         run.state, run.ready_at = "running", None if stage == "wait" else since

@@ -115,10 +115,8 @@ def what_if(
     from intershot.timing.display.tables import outcomes
     from intershot.timing.selection import Changes
 
-    changes = Changes.asked(
-        scale=_by_stage(scale) | dict.fromkeys(remove or (), "0"),
-        seconds=_by_stage(seconds),
-        cycle_s=at_cycle,
+    changes = Changes.typed(
+        [*(scale or ()), *(f"{stage}=0" for stage in remove or ())], seconds or (), at_cycle
     )
     with scope.opened() as (_, everything):
         answer = what_if.what_if(everything.select(scope.selection), changes)
@@ -128,10 +126,6 @@ def what_if(
         _show(outcomes(answer).on_its_side())
     else:
         print("No run matches.")
-
-
-def _by_stage(options: list[str] | None) -> dict[str, str]:
-    return {stage.strip(): amount for stage, _, amount in (option.partition("=") for option in options or ())}
 
 
 @app.command()

@@ -1,47 +1,16 @@
 """Two groups of runs side by side: whether they differ, do not, or are too few to tell."""
 
-from typing import Literal
-
 import pandas as pd
-from pydantic import BaseModel
 
 from intershot.shot_lists import parse_ranges
 from intershot.timing import intervals
-from intershot.timing.intervals import Estimate
+from intershot.timing.answers import ON_TIME, Comparison, Contrast, Estimate, Verdict
 from intershot.timing.records import Records
 from intershot.timing.selection import SHARES, Groups, Selection
 from intershot.timing.words import duration
 
-Verdict = Literal["lower", "higher", "same", "too little data"]
-ON_TIME = "on_time_share"
 _NEGLIGIBLE = 0.1
 """Of the first group's median, or of all runs for a share."""
-
-
-class Contrast(BaseModel):
-    a: Estimate | None
-    b: Estimate | None
-    difference: Estimate | None
-    """The second less the first."""
-    verdict: Verdict
-    """On the second. `same` says that the whole interval is within a tenth."""
-
-
-class Comparison(BaseModel):
-    analysis: str
-    site: str | None
-    """Circuits are compared on each path alone."""
-    a: str
-    b: str
-    runs_a: int
-    runs_b: int
-    left_out: int
-    """Runs that changed site, whose time belongs to no one site."""
-    measures: dict[str, Contrast]
-    """The share on time, and medians in seconds. `transfer` is `circuit`, `ship` and `collect`."""
-    verdict: Verdict
-    """That of `transfer` for circuits, else that of `turnaround`."""
-    finding: str
 
 
 def compare(records: Records, groups: Groups) -> list[Comparison]:

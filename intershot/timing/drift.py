@@ -1,24 +1,12 @@
 """How an analysis's times change from day to day."""
 
-from datetime import date
-
 import pandas as pd
-from pydantic import BaseModel
 
-from intershot.timing.intervals import Estimate
+from intershot.timing.answers import Day, Estimate
 from intershot.timing.selection import SHARES
 
 _FEWEST_DAYS = 5
 _MOST_DAYS = 250  # The slope takes every pair of days.
-
-
-class Day(BaseModel):
-    day: date
-    runs: int
-    on_time_share: float
-    turnaround_p50_s: float | None
-    turnaround_p95_s: float | None
-    overhead_p50_s: float | None
 
 
 def days(runs: pd.DataFrame) -> list[Day]:

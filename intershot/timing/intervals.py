@@ -5,19 +5,12 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel
 from scipy.special import bdtr
+
+from intershot.timing.answers import Estimate
 
 _TAIL = 0.025
 _Z = NormalDist().inv_cdf(1 - _TAIL)
-
-
-class Estimate(BaseModel):
-    """A value and its 95% confidence interval, which too few runs leave empty."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
 
 
 def share(hits: int, count: int) -> Estimate | None:

@@ -1,16 +1,17 @@
 """What to tell people of runs that are still to end: how long, and whether in time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, Literal
 
 from django.utils import timezone
-from pydantic import BaseModel
 
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Run
 from intershot.ledger.summaries import leading_attempt, with_details
 from intershot.ledger.versions import checked_settings, sites_of, standing_version
+from intershot.timing.answers import Answer
 from intershot.timing.cycle import cycles_behind
 from intershot.timing.forecast import FEWEST_RUNS, Forecast, Range, Step
 from intershot.timing.history import forecast_for, progress
@@ -19,7 +20,7 @@ from intershot.timing.words import counted
 Verdict = Literal["in time", "may be late", "late", "unknown"]
 
 
-class NextRun(BaseModel):
+class NextRun(Answer):
     """The turnaround to expect on a site. Four runs in five should lie between `low_s` and `high_s`."""
 
     site: str
@@ -32,7 +33,7 @@ class NextRun(BaseModel):
     text: str
 
 
-class Outlook(BaseModel):
+class Outlook(Answer):
     """When a live run should end, with the same range."""
 
     run_id: int
@@ -47,8 +48,10 @@ class Outlook(BaseModel):
     text: str
 
 
-def next_run(facility: Facility, analysis: str, changes: Mapping[str, Any] | None = None) -> list[NextRun]:
-    """For each of the analysis's sites in order, with `changes` to its standing settings."""
+def next_run(
+    facility: Facility, analysis: str, changes: Mapping[str, Any] | None = None, sites: Sequence[str] = ()
+) -> list[NextRun]:
+    """With `changes` to the standing settings, for each of `sites`; by default the analysis's own."""
     facility.analysis(analysis)
     version = standing_version(analysis)
     values = version.values
@@ -56,7 +59,7 @@ def next_run(facility: Facility, analysis: str, changes: Mapping[str, Any] | Non
         values = checked_settings(facility, analysis, {**values, **changes}).model_dump(mode="json")
     return [
         _next_run(forecast_for(facility, analysis, site, values), site, facility.cycle_s)
-        for site in sites_of(facility, version)
+        for site in sites or sites_of(facility, version)
     ]
 
 
@@ -84,12 +87,12 @@ def live_runs(facility: Facility) -> dict[int, Outlook]:
     runs = Run.objects.filter(
         state__in=Run.OPEN, live=True, shot__pulse_at__isnull=False, analysis__in=list(facility.analyses)
     )
-    now = timezone.now()
+    now, standing = timezone.now(), cache(standing_version)
     forecasts: dict[tuple[str, int], Forecast] = {}
     left_of: dict[tuple[int, str], Range] = {}
     outlooks = {}
     for run in sorted(with_details(runs), key=lambda run: facility.upstream_first.index(run.analysis)):
-        version, attempt = run.settings or standing_version(run.analysis), leading_attempt(run)
+        version, attempt = run.settings or standing(run.analysis), leading_attempt(run)
         if attempt and attempt.state != Attempt.State.ACTIVE:
             attempt = None
         site = attempt.site if attempt else sites_of(facility, version)[0]

@@ -1,5 +1,6 @@
 """Which runs a question is about, and the questions' own terms. The command line and the web share them."""
 
+from collections.abc import Iterable
 from datetime import date
 from fractions import Fraction
 from typing import Literal, Self, get_args
@@ -111,6 +112,15 @@ class Changes(Question):
     """By stage, the seconds that it would always take."""
     cycle_s: float | None = Field(default=None, ge=0.001, le=1e8)
     """Another cycle length."""
+
+    @classmethod
+    def typed(cls, scale: Iterable[str], seconds: Iterable[str], cycle_s: object = None) -> Self:
+        """From texts such as `compute=1/3`."""
+        factors, times = (
+            {stage.strip(): amount for stage, _, amount in (text.partition("=") for text in texts)}
+            for texts in (scale, seconds)
+        )
+        return cls.asked(scale=factors, seconds=times, cycle_s=cycle_s)
 
     @field_validator("scale", "seconds", mode="before")
     @classmethod

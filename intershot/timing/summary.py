@@ -1,79 +1,15 @@
 """The report on a campaign: what was on time, and where the seconds went."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from intershot.timing import intervals
-from intershot.timing.comparison import Comparison, compare
-from intershot.timing.drift import Day, days, drift
-from intershot.timing.intervals import Estimate
+from intershot.timing.answers import AnalysisTiming, Miss, NodeHours, Report, Spread
+from intershot.timing.comparison import compare
+from intershot.timing.drift import days, drift
 from intershot.timing.misses import causes
 from intershot.timing.records import Records
 from intershot.timing.selection import PARTS, Groups
-
-
-class Spread(BaseModel):
-    p50_s: float
-    p95_s: float
-    worst_s: float
-
-
-class Miss(BaseModel):
-    shot: int
-    run: int
-    site: str
-    state: str
-    latency_s: float | None
-    pulses_behind: int | None
-    cause: str
-    excess_s: float | None
-    """How much longer than in runs on time that stage took."""
-
-
-class AnalysisTiming(BaseModel):
-    runs: int
-    without_result: int
-    on_time_share: float
-    """Of all runs, those whose latency was within the cycle."""
-    on_time: Estimate | None
-    """The same, with its confidence interval."""
-    before_next_shot_share: float | None
-    """Of runs with a pulse time, those whose result came before any later pulse really fired."""
-    turnaround_p50_s: float | None
-    overhead_p50_s: float | None
-    latency_p50_s: float | None
-    pulses_behind_p50: float | None
-    pulses_behind: dict[int, int]
-    """How many results were so many pulses behind."""
-    stages: dict[str, Spread]
-    """Each stage's time on the critical path, then `overhead`, `turnaround` and `latency`, over results."""
-    miss_causes: dict[str, int]
-    misses: list[Miss]
-    days: list[Day]
-    drift_s_a_day: dict[str, Estimate]
-
-
-class NodeHours(BaseModel):
-    pilots: int
-    held: float
-    used: float
-
-
-class Report(BaseModel):
-    cycle_s: float
-    kind: str
-    simulated_runs: int
-    first_day: date | None
-    last_day: date | None
-    kept_apart: dict[str, int]
-    """By kind, the runs that match the selection but do not count."""
-    analyses: dict[str, AnalysisTiming]
-    circuits: list[Comparison]
-    """Circuit against best effort, on each path that has had a circuit."""
-    node_hours: dict[str, NodeHours]
 
 
 def summarise(records: Records) -> Report:

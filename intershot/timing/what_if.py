@@ -1,30 +1,13 @@
 """The same runs judged again, with another cycle or with stages that take another time."""
 
 import pandas as pd
-from pydantic import BaseModel
 
+from intershot.timing.answers import Outcome, WhatIf
 from intershot.timing.records import SHARE_COLUMNS, Records, judged
 from intershot.timing.selection import OVERHEAD, Changes
 from intershot.timing.summary import quantile
 
 _OVERHEAD_COLUMNS = [column for column in SHARE_COLUMNS if column != "compute_s"]
-
-
-class Outcome(BaseModel):
-    runs: int
-    on_time_share: float
-    turnaround_p50_s: float | None
-    overhead_p50_s: float | None
-    latency_p95_s: float | None
-    pulses_behind_p50: float | None
-    """If a pulse fired every cycle."""
-
-
-class WhatIf(BaseModel):
-    cycle_s: float
-    analyses: dict[str, Outcome]
-    """As they would have been. A run that failed fails still."""
-    as_recorded: dict[str, Outcome]
 
 
 def what_if(records: Records, changes: Changes) -> WhatIf:

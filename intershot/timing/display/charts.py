@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from intershot.timing.drift import Day
+from intershot.timing.answers import Day
 from intershot.timing.selection import PARTS
 from intershot.timing.words import counted, duration
 

@@ -5,12 +5,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from intershot.timing.comparison import Comparison
+from intershot.timing.answers import Comparison, WhatIf
 from intershot.timing.display import charts, tables
 from intershot.timing.records import Records
 from intershot.timing.selection import Selection
 from intershot.timing.summary import summarise
-from intershot.timing.what_if import WhatIf
 
 
 @cache
@@ -24,6 +23,11 @@ def _templates() -> Environment:
     )
     templates.globals.update(charts=charts, tables=tables)
     return templates
+
+
+def styles() -> str:
+    """The CSS that the parts need."""
+    return _templates().get_template("timing.css").render()
 
 
 def report_part(records: Records) -> str:

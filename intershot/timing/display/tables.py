@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from intershot.timing.comparison import ON_TIME, Comparison
-from intershot.timing.intervals import Estimate
-from intershot.timing.summary import AnalysisTiming, Report
-from intershot.timing.what_if import Outcome, WhatIf
+from intershot.timing.answers import ON_TIME, AnalysisTiming, Comparison, Estimate, Outcome, Report, WhatIf
 from intershot.timing.words import counted, duration, percent
 
 _MISSES_LISTED = 10
