@@ -20,6 +20,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 _WINDOW_BYTES = 64 << 20  # More than 1 Gb/s holds in flight at 280 ms.
 _FASTEST_CIPHER = "aes128-gcm@openssh.com"
+_FILLER_PACKETS, _FILLER_BYTES = 8, 32_000
 BREAKS = (OSError, EOFError, paramiko.SSHException)
 
 
@@ -82,6 +83,12 @@ class Connection:
             channel = self._transports[-1].open_session()
             channel.exec_command(command)
         return channel
+
+    def send_filler(self) -> None:
+        """Packets that the server ignores (RFC 4253, 11.2). A break is left for real work to find."""
+        with suppress(*BREAKS):
+            for _ in range(_FILLER_PACKETS):
+                self._transports[-1].send_ignore(_FILLER_BYTES)
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:

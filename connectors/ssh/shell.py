@@ -47,6 +47,11 @@ class SshShell:
                 with suppress(*BREAKS):  # A server may allow fewer sessions.
                     self._spares.append(opening.result())
 
+    def warm_up(self) -> None:
+        """Open TCP's window in the background. On an idle connection it starts at 14 kB a round trip."""
+        if connection := self._connection:
+            threading.Thread(target=connection.send_filler, daemon=True).start()
+
     def close(self) -> None:
         with self._lock:
             if self._connection:

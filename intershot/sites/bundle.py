@@ -1,5 +1,6 @@
 """Packs a job into one tar file: its pieces' files, and the script that runs them."""
 
+import gzip
 import re
 import shlex
 import tarfile
@@ -13,6 +14,8 @@ from intershot.sites.launcher import Launcher
 from intershot.sites.place import OUTPUT, RunFolder
 
 MAX_PIECES = 10_000
+_MAX_COMPRESSED_BYTES = 32 << 20
+"""A small bundle's time goes in TCP's slow start. A larger one crosses faster than it would compress."""
 # GNU tar reads a backslash in a name as an escape.
 _PATH_PART = re.compile(r"(?!\.\.?$)[^/\\\x00-\x1f]{1,255}")
 
@@ -42,7 +45,8 @@ def pack(job: Job, folder: RunFolder, slots: int, launcher: Launcher, *, packs_o
             content,
             bytes(-len(content) % tarfile.BLOCKSIZE),
         ]
-    return b"".join([*blocks, bytes(2 * tarfile.BLOCKSIZE)])
+    archive = b"".join([*blocks, bytes(2 * tarfile.BLOCKSIZE)])
+    return gzip.compress(archive, 1 if len(archive) <= _MAX_COMPRESSED_BYTES else 0, mtime=0)
 
 
 def _runner(job: Job, folder: RunFolder, slots: int, launcher: Launcher, packs_output: bool) -> str:

@@ -15,10 +15,10 @@ def folder(shell: Shell, path: str, needed_mb: int) -> Finding:
     quoted = shlex.quote(path)
     done = shell.run(
         f"mkdir -p {quoted} && cd {quoted} && true > .check.$$ && "
-        "{ tar cf .check.$$.tar .check.$$; s=$?; rm -f .check.$$ .check.$$.tar; [ $s = 0 ]; } && df -Pk ."
+        "{ tar czf .check.$$.tar .check.$$; s=$?; rm -f .check.$$ .check.$$.tar; [ $s = 0 ]; } && df -Pk ."
     )
     if done.exit_status:
-        remedy = "Give the site a folder that its account can write to, and tar."
+        remedy = "Give the site a folder that its account can write to, tar and gzip."
         return Finding("disk", False, f"{path} cannot be used: {done.stderr}", remedy)
     columns = done.text.splitlines()[-1].split()
     capacity = next(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from connectors.errors import PermanentError
 
-BUNDLE = "bundle.tar"
+BUNDLE = "bundle.tar.gz"
 """In a run folder: all that the job needs."""
 OUTPUT = "output.stream"
 """In a run folder: all that the job gives back, where the transfer method cannot stream."""
@@ -63,5 +63,5 @@ class RunFolder:
             f"cd {self.quoted} && mkdir claimed || exit\n"
             f"{on_claim}\n"
             f"{self.is_cancelled} && exit\n"
-            f"tar xmof {BUNDLE} && . ./run.sh\n"
+            f"tar xzmof {BUNDLE} && . ./run.sh\n"
         )

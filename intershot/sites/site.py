@@ -45,6 +45,11 @@ class Site:
         for part in filter(None, (self._ssh, *self._parts)):
             part.connect()
 
+    def warm_up(self) -> None:
+        """A job is about to be shipped. It returns at once."""
+        if self._ssh and isinstance(self._transfer, StreamingTransfer):
+            self._ssh.warm_up()
+
     def close(self) -> None:
         with ExitStack() as stack:
             for part in filter(None, (self._ssh, self._streams, *self._parts)):

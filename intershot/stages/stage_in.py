@@ -43,6 +43,7 @@ def _stage_in(hold: Hold) -> None:
         with Readers(hold, servers) as readers:
             reading = SharedReading(hold, readers)
             settings = _wait_for_inputs(hold, routing)
+            routing.site.warm_up()
             signals = hold.spool.inputs.load() or _fetch(hold, reading, settings)
         try:
             _launch(hold, servers, routing, _prepare(hold, servers, settings, signals))

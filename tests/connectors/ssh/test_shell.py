@@ -45,6 +45,13 @@ def test_banners_are_no_part_of_the_answer(shell, rc, login_shell):
     assert shell.run("cat; echo 'why!' >&2; exit 4", b"\0\n\xff") == Completed(4, b"\0\n\xff", "why!")
 
 
+def test_warming_up_disturbs_no_script(shell):
+    shell.warm_up()  # There is no connection yet.
+    shell.connect()
+    shell.warm_up()
+    assert shell.run("cat", b"x" * 100_000).stdout == b"x" * 100_000
+
+
 def test_an_account_that_runs_nothing_is_named_with_its_words(shell, rc):
     rc.write_text("echo Your account has expired; exit 1")
     with pytest.raises(NeedsPersonError, match="Your account has expired"):

@@ -130,7 +130,7 @@ def test_a_task_in_trouble_is_ended_and_reported_with_its_remedy(rig, globus, jo
     assert remedy in raised.value.remedy
     assert statuses(globus) == ["FAILED"]
     assert staged(globus) == []
-    assert not Path(rig.table["folder"], job.name, "bundle.tar").exists()
+    assert not Path(rig.table["folder"], job.name, "bundle.tar.gz").exists()
 
 
 def test_a_task_that_only_queues_ends_at_our_deadline(rig, globus, job):
