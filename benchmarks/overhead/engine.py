@@ -1,0 +1,28 @@
+"""An engine double: it holds EFIT's dialogue, keeps its core busy, and writes files that EFIT once wrote.
+
+    engine.py RECORDED SECONDS {steadily,together} GRID
+
+It takes SECONDS whatever else the machine does, so a run's overhead is not lost in the engine's own scatter.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+
+def main(recorded: str, seconds: str, manner: str, _grid: str) -> None:
+    began = time.monotonic()
+    _mode, _count, *kfiles = sys.stdin.read().split()
+    files = {kind: [path.read_bytes() for path in sorted(Path(recorded).glob(f"{kind}*"))] for kind in "agm"}
+    for index, kfile in enumerate(kfiles):
+        Path(kfile).read_bytes()
+        share = 1 if manner == "together" else (index + 1) / len(kfiles)
+        while time.monotonic() < began + share * float(seconds):
+            os.sched_yield()
+        for kind, contents in files.items():
+            Path(kind + kfile[1:]).write_bytes(contents[index % len(contents)])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
