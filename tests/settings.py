@@ -1,3 +1,7 @@
-"""Django's settings for tests. The `postgres` fixture adds the database's address."""
+"""Django's settings for tests. Fixtures add the database's address and the facility."""
 
-from intershot.ledger.settings import *  # noqa: F403
+from webapp.base_settings import *  # noqa: F403
+
+SECRET_KEY = "only for tests"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # Else each test's client would list the static files anew.

@@ -1,27 +1,53 @@
-"""Every address."""
+"""Every address. A view names the least role that may use it, with `needs`."""
 
-from secrets import compare_digest
+from django.urls import path
 
-from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.urls import re_path
+from webapp import errors, monitoring
+from webapp.access import login, openid
+from webapp.access import views as access
+from webapp.analyses import history
+from webapp.analyses import views as analyses
+from webapp.api.root import api
+from webapp.control_room import views as control_room
+from webapp.runs import views as runs
 
-from intershot.ledger.models import Run, Shot
-from intershot.ledger.summaries import summary, with_details
-from intershot.local.web import demo_token_file
+urlpatterns = [
+    path("", control_room.control_room, name="control-room"),
+    path("live", control_room.live, name="live"),
+    path("shots/<int:shot>/pin", control_room.pin, {"pinned": True}, name="pin"),
+    path("shots/<int:shot>/unpin", control_room.pin, {"pinned": False}, name="unpin"),
+    path("runs", runs.runs, name="runs"),
+    path("runs/start", runs.start, name="start"),
+    path("runs/<int:run_id>", runs.run, name="run"),
+    path("runs/<int:run_id>/cancel", runs.cancel, name="cancel"),
+    path("runs/<int:run_id>/retry", runs.retry, name="retry"),
+    path("analyses", analyses.analyses, name="analyses"),
+    path("analyses/<name>", analyses.analysis, name="analysis"),
+    path("analyses/<name>/pause", control_room.pause, {"paused": True}, name="pause"),
+    path("analyses/<name>/resume", control_room.pause, {"paused": False}, name="resume"),
+    path("analyses/<name>/save", analyses.save, name="save"),
+    path("analyses/<name>/trial", analyses.try_on_shot, name="trial"),
+    path("analyses/<name>/trial.zip", analyses.trial_files, name="trial-files"),
+    path("analyses/<name>/rerun", analyses.rerun, name="rerun"),
+    path("analyses/<name>/presets", analyses.add_preset, name="add-preset"),
+    path("analyses/<name>/presets/<int:preset_id>/delete", analyses.delete_preset, name="delete-preset"),
+    path("analyses/<name>/versions", history.history, name="history"),
+    path("analyses/<name>/versions/<int:number>", history.version, name="version"),
+    path("analyses/<name>/versions/<int:number>/revert", history.revert, name="revert"),
+    path("login", login.login, name="login"),
+    path("login/openid", openid.start, name="openid"),
+    path("login/openid/done", openid.done, name="openid-done"),
+    path("logout", login.logout, name="logout"),
+    path("account", access.account, name="account"),
+    path("account/password", access.change_password, name="password"),
+    path("account/tokens/<int:token_id>/revoke", access.revoke_token, name="revoke"),
+    path("people", access.people, name="people"),
+    path("people/<name>", access.change_account, name="person"),
+    path("audit", access.audit, name="audit"),
+    path("health", monitoring.health, name="health"),
+    path("metrics", monitoring.metrics, name="metrics"),
+    path("api/v1/", api.urls),
+]
 
-
-def serve(request: HttpRequest, listing: str = "") -> HttpResponse:
-    token = request.GET.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
-    path = demo_token_file(settings.FACILITY)
-    if not (path.exists() and compare_digest(token.encode(), path.read_bytes())):
-        return HttpResponse(status=401)
-    runs = [summary(run).model_dump(mode="json") for run in with_details(Run.objects.order_by("-id"))[:100]]
-    if listing:
-        items = runs if listing == "runs" else list(Shot.objects.order_by("-number").values()[:100])
-        return JsonResponse({"items": items})
-    return render(request, "runs.html", {"runs": runs})
-
-
-urlpatterns = [re_path(r"^$", serve), re_path(r"^api/v1/(?P<listing>runs|shots)/?$", serve)]
+handler404 = errors.not_found
+handler500 = errors.our_fault

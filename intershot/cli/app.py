@@ -5,7 +5,7 @@ import sys
 import typer
 
 from connectors.errors import IntershotError
-from intershot.cli import drill, files, probe, runs, serve, setup, ship, timing, upkeep
+from intershot.cli import accounts, drill, files, probe, runs, serve, setup, ship, timing, upkeep
 
 app = typer.Typer(
     help="Between-pulse analysis for tokamaks.",
@@ -34,6 +34,7 @@ for command in (
     upkeep.airflow,
 ):
     app.command()(command)
+app.command(context_settings=accounts.PASS_THROUGH)(accounts.web)
 app.add_typer(timing.app, name="timing")
 app.add_typer(probe.probe, name="probe")
 

@@ -1,0 +1,1 @@
+"""The physicist's form, and what can be done with the settings in it."""

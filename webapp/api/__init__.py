@@ -1,0 +1,1 @@
+"""The REST API. Its operations call what the pages call."""

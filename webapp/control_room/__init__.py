@@ -1,0 +1,1 @@
+"""The one screen that shows the run day."""
