@@ -13,6 +13,7 @@ TABS = [
     ("Control room", "control-room", Role.WALL),
     ("Runs", "runs", Role.VIEWER),
     ("Analyses", "analyses", Role.VIEWER),
+    ("Timing", "timing", Role.VIEWER),
     ("Audit", "audit", Role.OPERATOR),
     ("People", "people", Role.ADMIN),
     ("API", "api:openapi-view", Role.VIEWER),

@@ -10,6 +10,7 @@ from webapp.analyses import views as analyses
 from webapp.api.root import api
 from webapp.control_room import views as control_room
 from webapp.runs import views as runs
+from webapp.timing import views as timing
 
 urlpatterns = [
     path("", control_room.control_room, name="control-room"),
@@ -34,6 +35,10 @@ urlpatterns = [
     path("analyses/<name>/versions", history.history, name="history"),
     path("analyses/<name>/versions/<int:number>", history.version, name="version"),
     path("analyses/<name>/versions/<int:number>/revert", history.revert, name="revert"),
+    path("analyses/<name>/forecast", timing.forecast, name="forecast"),
+    path("timing", timing.report, name="timing"),
+    path("timing/compare", timing.compare, name="timing-compare"),
+    path("timing/what-if", timing.what_if, name="timing-what-if"),
     path("login", login.login, name="login"),
     path("login/openid", openid.start, name="openid"),
     path("login/openid/done", openid.done, name="openid-done"),

@@ -21,6 +21,11 @@ LEAST_ROLES = {
     """,
     "wall": "GET /, GET /live",
     "viewer": """
+        GET /timing, GET /timing/compare, GET /timing/what-if,
+        GET /analyses/{name}/forecast, POST /analyses/{name}/forecast,
+        GET /api/v1/timing/report, GET /api/v1/timing/report.html, GET /api/v1/timing/compare,
+        GET /api/v1/timing/what-if, GET /api/v1/timing/export, GET /api/v1/timing/live,
+        GET /api/v1/timing/forecast/{name}, POST /api/v1/timing/forecast/{name},
         GET /runs, GET /runs/{run_id}, GET /analyses, GET /analyses/{name}, GET /analyses/{name}/versions,
         GET /analyses/{name}/versions/{number}, GET /account, POST /account, POST /account/password,
         POST /account/tokens/{token_id}/revoke, GET /metrics,

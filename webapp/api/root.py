@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 
 from webapp.analyses.editing import ClashError
-from webapp.api import access, analyses, runs, shots, system
+from webapp.api import access, analyses, runs, shots, system, timing
 from webapp.api.common import VIEWER
 from webapp.errors import answer_to, refusal
 
@@ -16,7 +16,7 @@ api = NinjaAPI(
     auth=VIEWER,
     docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
 )
-for router in (shots.router, runs.router, analyses.router, system.router, access.router):
+for router in (shots.router, runs.router, analyses.router, timing.router, system.router, access.router):
     api.add_router("", router)
 
 

@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString
 
 from intershot.facility.model import Facility
 from intershot.timing.critical_path import STAGES
+from intershot.timing.outlook import live_runs
 from webapp.alerts.current import current_alerts
 from webapp.alerts.parts import parts
 from webapp.control_room import board
@@ -34,7 +35,7 @@ class Regions:
             "cycle": {"cycle": cycle},
             "health": {"parts": parts(facility)},
             "alerts": {"alerts": alerts},
-            "grid": {"grid": grid},
+            "grid": {"grid": grid, "outlooks": list(live_runs(facility).values())},
             "timeline": {"timeline": board.timeline(facility, cycle, grid.runs, now), "stages": STAGES},
         }
         regions = {name: render_to_string(f"control_room/{name}.html", c) for name, c in contexts.items()}
