@@ -16,7 +16,7 @@ from django.utils import timezone
 from connectors.errors import IntershotError
 from intershot.facility.model import Facility
 from intershot.ledger.health import report
-from intershot.ledger.models import Event, Shot
+from intershot.ledger.models import Event, Health, Shot
 from intershot.ledger.phases import announce, announced
 from intershot.mdsplus import Servers
 
@@ -24,6 +24,7 @@ _FRESH_A_ROUND = 200
 _AGAIN_A_ROUND = 10
 _OLDER_SHOTS_A_POLL = 4
 _REST_S = 10
+_POLLING = "polling"
 _ORDER = ("arm", "pulse", "data", "abort")
 
 
@@ -83,11 +84,15 @@ class Watcher:
 
     def _set_history_aside(self, current: int | None) -> None:
         """The shot that is current when a new ledger first listens was fired at some unknown time."""
-        if not self._has_polled and current and not Shot.objects.exclude(arming=0, historic=False).exists():
+        # In the ledger, since a listener that takes over must not set aside the first shot after that.
+        if self._has_polled or Health.objects.filter(part=_POLLING).exists():
+            self._has_polled = True
+            return
+        if current and not Shot.objects.exclude(arming=0, historic=False).exists():
             data = [name for name in self._phases if self._facility.phases[name].kind == "data"]
             if any(self._has_happened(name, current) for name in data):
                 Shot.objects.update_or_create(number=current, defaults={"historic": True})
-        self._has_polled = True
+        report(_POLLING)
 
     def _missed_before(self, current: int) -> range:
         known = Shot.objects.exclude(arming=0, historic=False).filter(number__lt=current)

@@ -82,7 +82,7 @@ def _always(facility: Facility) -> Sections:
             "min_file_process_interval": 3600,
         },
         "scheduler": {
-            "scheduler_idle_sleep_time": 0.2,
+            "scheduler_idle_sleep_time": 0.5,
             "task_instance_heartbeat_timeout": 30,
             "task_instance_heartbeat_timeout_detection_interval": 2,
             "orphaned_tasks_check_interval": 10,

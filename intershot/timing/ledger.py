@@ -59,7 +59,8 @@ def read_ledger(facility: Facility) -> Records:
 def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
     of_attempts = ("stopped_in", "campaign", "site", "circuit", "moved")
     runs = frame_of(
-        Run.objects.exclude(state__in=Run.OPEN),
+        # A result that a restore found in MDSplus has no times.
+        Run.objects.exclude(state__in=Run.OPEN).exclude(state__in=Run.WITH_RESULT, ready_at=None),
         {name: dtype for name, dtype in RUN_COLUMNS.items() if name not in of_attempts}
         | {"id": "int64", "publisher": "Int64", "shares": "str", "lacked": "bool"}
         | {"created_at": TIME, "ended_at": TIME},
@@ -72,7 +73,9 @@ def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
         lacked=~Q(went_without=[]),
     ).set_index("id")
     attempts = frame_of(
-        Attempt.objects.exclude(run__state__in=Run.OPEN),
+        Attempt.objects.exclude(run__state__in=Run.OPEN).exclude(
+            run__state__in=Run.WITH_RESULT, run__ready_at=None
+        ),
         {"id": "int64", "run_id": "int64", "attempt": "int64"}
         | dict.fromkeys(("site", "circuit", "outcome", "stopped_in"), "str"),
         attempt="number",
