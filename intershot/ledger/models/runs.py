@@ -63,7 +63,11 @@ class Run(models.Model):
         indexes = [
             models.Index(
                 fields=["id"], condition=models.Q(state__in=["pending", "running"]), name="open_runs"
-            )
+            ),
+            # For pages that want the first or the latest few of a kind, however many runs there are.
+            models.Index(fields=["analysis", "id"], name="runs_by_analysis"),
+            models.Index(fields=["state", "id"], name="runs_by_state"),
+            models.Index(fields=["settings", "id"], name="runs_by_settings"),
         ]
 
     def __str__(self) -> str:
