@@ -38,6 +38,7 @@ def airflow_environment(facility: Facility, ours: Mapping[str, str]) -> dict[str
         for name, value in ours.items()
         if not name.startswith(("AIRFLOW", "PGPASSWORD")) or (secret and secret.env == name)
     }
+    environment.pop("DJANGO_SETTINGS_MODULE", None)  # Celery would set Django up, without our database.
     environment["AIRFLOW_HOME"] = str(airflow_home(facility))
     environment["NO_PROXY"] = ",".join(filter(None, [ours.get("NO_PROXY"), "127.0.0.1"]))
     for sections in (_always(facility), _accounts(facility), _executor(facility)):
