@@ -48,7 +48,8 @@ LEAST_ROLES = {
         DELETE /api/v1/tokens/{token_id}
     """,
     "operator": """
-        POST /shots/{shot}/pin, POST /shots/{shot}/unpin, POST /runs/{run_id}/cancel, POST /runs/{run_id}/retry,
+        POST /shots/{shot}/pin, POST /shots/{shot}/unpin, POST /runs/{run_id}/cancel,
+        POST /runs/{run_id}/retry,
         POST /analyses/{name}/pause, POST /analyses/{name}/resume, GET /audit, GET /api/v1/audit,
         POST /api/v1/shots/{shot}/pin, POST /api/v1/shots/{shot}/unpin,
         POST /api/v1/runs/{run_id}/cancel, POST /api/v1/runs/{run_id}/retry,
@@ -94,7 +95,8 @@ def test_each_address_admits_just_the_roles_that_it_should(facility, role):
     hear(facility, 7, "armed", "pulse")
     account("viewer", "first")
     preset = Preset.objects.create(analysis="first", name="p", values={}, author="a")
-    values = dict(run_id=run_of(7).id, shot=7, name="first", number=1, preset_id=preset.id, token_id=10**6)
+    values = {"run_id": run_of(7).id, "shot": 7, "name": "first", "number": 1}
+    values |= {"preset_id": preset.id, "token_id": 10**6}
     clients = {kind: caller_for(role, kind) for kind in ("/", "/api")}
     wrong = []
     for method, path, least in sorted(ADDRESSES, key=lambda address: address[1] == "/logout"):

@@ -119,7 +119,7 @@ class Field:
 
     @property
     def options(self) -> list[tuple[str, Any, bool]]:
-        """Each choice's text, its value and whether it is chosen. One that is no longer offered stays seen."""
+        """Each choice's text, its value and whether it is chosen. One no longer offered stays seen."""
         chosen = [text for text in self.texts.getlist(self.name) if text]
         offered = {text_of(choice): choice for choice in self.setting.choices}
         offered |= {text: text for text in chosen if text not in offered}

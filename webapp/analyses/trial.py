@@ -55,7 +55,7 @@ def _trial(facility: Facility, name: str, draft: Draft, shot: int) -> Trial:
     sources = code.sources(settings)
     upstream = {up: run for up in facility.upstream_of(name) if (run := results(facility, shot, up).last())}
     with Servers(facility.mdsplus) as servers:
-        signals = fetch(facility, servers, shot, sources, upstream)
+        signals = fetch(facility, servers.read, shot, sources, upstream)
     server = facility.mdsplus.server(facility.mdsplus.results)
     context = RunContext(
         device=facility.name,

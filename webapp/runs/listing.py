@@ -17,7 +17,7 @@ State = Literal["open", "pending", "running", "succeeded", "degraded", "skipped"
 
 class RunRow(RunSummary):
     pulses_behind: int | None
-    """Later pulses that fired before its result, or so far. Null for a backfill, or with no result to come."""
+    """Later pulses that fired before its result, or so far. Null for a backfill, or if none will come."""
 
 
 class RunQuery(Window):
