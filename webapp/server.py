@@ -1,6 +1,5 @@
 """Runs the web server, and beside it the thread that sends alerts."""
 
-import logging
 import warnings
 from socket import socket
 from threading import Thread
@@ -9,6 +8,7 @@ import uvicorn
 from django.core.asgi import get_asgi_application
 
 from intershot.facility.model import Facility
+from intershot.logs import log_as_json
 from webapp.control_room.broadcast import broadcast_for
 
 
@@ -23,7 +23,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(facility: Facility) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    log_as_json()
     # WhiteNoise hands Django open files, which it reads whole and warns of. The largest has 5 MB.
     warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
     web = facility.web
@@ -37,6 +37,7 @@ def serve(facility: Facility) -> None:
         port=web.port,
         lifespan="off",
         ws="none",
+        log_config=None,
         access_log=False,  # It would hold the tokens of links.
         server_header=False,
         forwarded_allow_ips=list(web.proxies),
