@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 from connectors.route import Route
@@ -43,19 +44,19 @@ def measure(
     login: Login, dscps: Sequence[int], max_mbps: float, seconds: float, tell: Callable[[Point], None]
 ) -> Measured:
     """Unmarked, then with each code point. A curve stops at the first rate that the path cannot carry."""
-    points, times_s = [], []
-    for dscp in dict.fromkeys([0, *dscps]):
+    points: list[Point] = []
+    times_s: list[float] = []
+    for dscp, direction in product(dict.fromkeys([0, *dscps]), _DIRECTIONS):
         with closing(Pool(login, Route(dscp))) as pool:
-            times_s.append(round_trips_s(pool, 1 if dscp else _ROUND_TRIPS))
-            step_s = max(seconds, 15 * pool.rtt_s)
-            for direction in _DIRECTIONS:
-                for rate in _rates(max_mbps):
-                    goodput = goodput_mbps(pool, rate, step_s, outwards=direction == "to")
-                    points.append(Point(dscp, direction, rate, goodput))
-                    tell(points[-1])
-                    if goodput < _KEEPING_UP * rate:
-                        break
-    return Measured(1000 * min(times_s[0]), 1000 * statistics.median(times_s[0]), points)
+            times_s = times_s or round_trips_s(pool, _ROUND_TRIPS)
+            pool.ask("true")
+            for rate in _rates(max_mbps):
+                goodput = goodput_mbps(pool, rate, max(seconds, 15 * pool.rtt_s), outwards=direction == "to")
+                points.append(Point(dscp, direction, rate, goodput))
+                tell(points[-1])
+                if goodput < _KEEPING_UP * rate:
+                    break
+    return Measured(1000 * min(times_s), 1000 * statistics.median(times_s), points)
 
 
 def _rates(max_mbps: float) -> Iterator[float]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from connectors.errors import TransientError
 from connectors.ssh.bulk.stream import Stream
@@ -15,13 +16,17 @@ class DamagedError(TransientError):
 class Errand(ABC):
     size = 0
     """The bytes of the transfer that it accounts for."""
-    sent_bytes = 0
-    fetched_bytes = 0
+    way: Literal["out", "back"] | None = None
+    """Which way those bytes travel, if they do."""
     damages = 0
 
     @property
     def travelling_bytes(self) -> int:
-        return self.sent_bytes + self.fetched_bytes
+        return self.size if self.way else 0
+
+    def cut(self, size: int) -> Sequence["Errand"]:
+        """Shrink to that size, if it can, and give the errands that take over the rest."""
+        return []
 
     @abstractmethod
     def request(self) -> tuple[str, bytes]:
@@ -45,9 +50,11 @@ class Agenda:
             self._next.append(errand)
         return bool(self._next)
 
-    def take(self) -> Errand:
-        self.size -= self._next[0].size
-        return self._next.popleft()
+    def take(self, wanted_bytes: int) -> Errand:
+        errand = self._next.popleft()
+        self.size -= errand.size
+        self.put_first(errand.cut(wanted_bytes))
+        return errand
 
     def put_first(self, errands: Sequence[Errand]) -> None:
         self._next.extendleft(reversed(errands))

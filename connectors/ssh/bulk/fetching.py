@@ -8,7 +8,7 @@ from pathlib import Path
 from connectors.ssh.bulk.checksum import cksum
 from connectors.ssh.bulk.errands import DamagedError, Errand
 from connectors.ssh.bulk.files import File, on_local_disk, parcels, quoted, read_range
-from connectors.ssh.bulk.ranges import LargeFile
+from connectors.ssh.bulk.ranges import LargeFile, Range
 from connectors.ssh.bulk.stream import Stream
 
 
@@ -50,10 +50,8 @@ class _Incoming(LargeFile):
         return _Finish(self)
 
 
-class _Range(Errand):
-    def __init__(self, large: _Incoming, offset: int, size: int) -> None:
-        self._large, self._offset = large, offset
-        self.size = self.fetched_bytes = size
+class _Range(Range):
+    way = "back"
 
     def request(self) -> tuple[str, bytes]:
         read = read_range(self._large.remote, self._offset, self.size)
@@ -86,9 +84,11 @@ class _Finish(Errand):
 
 
 class _Parcel(Errand):
+    way = "back"
+
     def __init__(self, files: Sequence[File], folder: str, into: Path) -> None:
         self._files, self._folder, self._into = files, folder, into
-        self.size = self.fetched_bytes = sum(file.size for file in files)
+        self.size = sum(file.size for file in files)
 
     def request(self) -> tuple[str, bytes]:
         names = quoted(self._files)

@@ -22,15 +22,15 @@ class _OverrunError(Exception):
 class _Filler(Errand):
     def __init__(self, size: int, outwards: bool) -> None:
         self.size = size
-        self.sent_bytes, self.fetched_bytes = (size, 0) if outwards else (0, size)
+        self.way = "out" if outwards else "back"
 
     def request(self) -> tuple[str, bytes]:
-        if self.sent_bytes:
+        if self.way == "out":
             return f"{take(self.size)} of=/dev/null && echo", bytes(self.size)
         return f"{read_range('/dev/zero', 0, self.size)} && echo", b""
 
     def conclude(self, stream: Stream) -> Sequence[Errand]:
-        stream.read(self.fetched_bytes + 1)
+        stream.read(1 if self.way == "out" else self.size + 1)
         return []
 
 

@@ -1,13 +1,14 @@
 """One transfer: a thread for each stream takes errands, while the caller's thread steers."""
 
+import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from connectors.errors import IntershotError, TransientError
 from connectors.route import pace
+from connectors.ssh.bulk.carrier import Carrier
 from connectors.ssh.bulk.errands import Agenda, DamagedError, Errand
 from connectors.ssh.bulk.pacing import CATCH_UP, Pacer
 from connectors.ssh.bulk.pool import Pool
@@ -19,7 +20,7 @@ _TICK_S = 0.1
 _AHEAD_BYTES = 6 << 20  # More than sshd's window or Linux's send buffer, so a stream never waits for us.
 _AHEAD_ERRANDS = 32
 _WORTH_A_LOGIN_BYTES = 4 << 20
-_SILENCE_S = 180
+_LEAST_BYTES = 128 << 10
 _DAMAGES = 3
 
 
@@ -30,35 +31,14 @@ class Progress:
     streams: int
 
 
-@dataclass(eq=False)
-class _Carrier:
-    stream: Stream | None
-    """None while it logs in."""
-    pending: deque[Errand] = field(default_factory=deque)
-    concluded_at_bytes: int = 0
-    heard: tuple[int, float] = (-1, 0)
-    retiring: bool = False
-
-    @property
-    def ahead_bytes(self) -> int:
-        return sum(errand.travelling_bytes for errand in self.pending)
-
-    @property
-    def arrived_bytes(self) -> int:
-        arrived = self.stream.delivered_bytes - self.concluded_at_bytes if self.stream else 0
-        return min(max(arrived, 0), self.ahead_bytes)
-
-    @property
-    def undelivered_bytes(self) -> int:
-        return sum(errand.size for errand in self.pending) - self.arrived_bytes
-
-
 class Haul:
     def __init__(self, pool: Pool, agenda: Agenda, pacer: Pacer | None) -> None:
         self._pool, self._agenda, self._pacer = pool, agenda, pacer
         self._total_bytes = agenda.size
-        self._tuner = Tuner(pool.rtt_s, pacer.target if pacer else None, pool.login.max_streams)
-        self._carriers: list[_Carrier] = []
+        self._tuner = Tuner(
+            pool.rtt_s, pacer.target if pacer else None, pool.login.max_streams, pool.proven_streams
+        )
+        self._carriers: list[Carrier] = []
         self._changed = threading.Condition()
         self._over = threading.Event()
         self._fault: BaseException | None = None
@@ -86,8 +66,10 @@ class Haul:
                     return
         finally:
             self._stop()
+            if not self._pacer:
+                self._pool.proven_streams = self._tuner.proven
 
-    def _working(self) -> list[_Carrier]:
+    def _working(self) -> list[Carrier]:
         return [each for each in self._carriers if each.stream and not each.retiring]
 
     def _end_if_done(self) -> None:
@@ -106,15 +88,14 @@ class Haul:
         with self._changed:
             self._changed.wait_for(lambda: not any(each.stream for each in self._carriers))
 
-    def _steer(self, left_bytes: int, working: list[_Carrier]) -> None:
+    def _steer(self, left_bytes: int, working: list[Carrier]) -> None:
         now = time.monotonic()
         if self._pacer:
             self._pacer.steer(left_bytes, now)
         for each in self._carriers:
-            if each.stream and (each.stream.delivered_bytes != each.heard[0] or not each.pending):
-                each.heard = (each.stream.delivered_bytes, now)
-            elif each.stream and now - each.heard[1] > _SILENCE_S:
-                each.stream.close()
+            each.look(now, memory_s=max(0.3, 3 * self._pool.rtt_s))
+        if not self._agenda:
+            self._drop_stragglers(working)
         if len(working) != len(self._carriers) or not self._agenda:
             self._epoch = None
         elif self._epoch is None:  # The first half is not measured: new streams are still gathering speed.
@@ -127,9 +108,19 @@ class Haul:
                 self._tuner.measured(goodput, self._pacer.rate if self._pacer else None)
             self._epoch = None
 
+    def _drop_stragglers(self, working: list[Carrier]) -> None:
+        """Idle streams take over a slow one's last fetches. What it had been sent might still be written."""
+        idle_rate = sum(each.rate for each in working if not each.pending)
+        for each in self._carriers:
+            if each.stream and idle_rate and {errand.way for errand in each.pending} == {"back"}:
+                again_s = each.ahead_bytes / idle_rate + 3 * self._pool.rtt_s + _TICK_S
+                if each.undelivered_bytes > 2 * again_s * each.rate:
+                    each.retiring = True
+                    each.stream.close()
+
     def _staff(self, working: int) -> None:
         staff = [each for each in self._carriers if not each.retiring]
-        for each in staff[self._tuner.streams :]:
+        for each in sorted(staff, key=lambda each: -each.rate)[self._tuner.streams :]:
             each.retiring = True
         for count in range(len(staff), self._tuner.streams):
             stream = self._pool.take()
@@ -138,10 +129,10 @@ class Haul:
             if not (stream or (pays and time.monotonic() >= self._next_login_at)):
                 return
             working += bool(stream)
-            self._carriers.append(carrier := _Carrier(stream))
+            self._carriers.append(carrier := Carrier(stream))
             threading.Thread(target=self._work, args=[carrier], daemon=True).start()
 
-    def _work(self, carrier: _Carrier) -> None:
+    def _work(self, carrier: Carrier) -> None:
         try:
             stream = carrier.stream = carrier.stream or self._pool.log_in()
             pace(stream.connection.socket, CATCH_UP * self._pacer.target if self._pacer else None)
@@ -161,53 +152,54 @@ class Haul:
                 self._carriers.remove(carrier)
                 self._changed.notify_all()
 
-    def _carry(self, carrier: _Carrier, stream: Stream) -> None:
+    def _carry(self, carrier: Carrier, stream: Stream) -> None:
         while not self._over.is_set():
-            if errand := self._take(carrier, stream):
+            if errand := self._take(carrier):
                 command, payload = errand.request()
-                if errand.fetched_bytes:
-                    self._wait_for_turn(errand.fetched_bytes)
+                if errand.way == "back":
+                    self._wait_for_turn(errand.size)
                 stream.send(command, payload, self._wait_for_turn if self._pacer and payload else None)
             elif carrier.pending:
                 following = carrier.pending[0].conclude(stream)
                 with self._changed:
-                    carrier.concluded_at_bytes += carrier.pending.popleft().travelling_bytes
+                    carrier.conclude()
                     self._agenda.put_first(following)
                     self._troubled_since = None
                     self._end_if_done()
             else:
                 return
 
-    def _take(self, carrier: _Carrier, stream: Stream) -> Errand | None:
-        """No stream takes more than its share of what is left, so that all end together."""
+    def _take(self, carrier: Carrier) -> Errand | None:
+        """Each takes by its speed, and less as the end nears, so that none is left to finish alone."""
         with self._changed:
             if not carrier.pending:
                 self._changed.wait_for(lambda: self._over.is_set() or carrier.retiring or self._agenda)
-                carrier.concluded_at_bytes = stream.delivered_bytes
             if self._over.is_set() or carrier.retiring or not self._agenda:
                 return None
-            left = self._agenda.size + sum(each.ahead_bytes for each in self._carriers)
-            allowed = min(_AHEAD_BYTES, left // len(self._working()))
-            if carrier.ahead_bytes > allowed or len(carrier.pending) >= _AHEAD_ERRANDS:
+            if len(carrier.pending) >= _AHEAD_ERRANDS or (self._pacer and carrier.has_answer):
                 return None
-            if (
-                self._pacer
-                and carrier.pending
-                and 0 < carrier.pending[0].fetched_bytes <= carrier.arrived_bytes
-            ):
-                return None  # Write what has come, before waiting for the next turn.
-            carrier.pending.append(self._agenda.take())
+            working, share = self._working(), math.inf
+            if len(working) > 1:
+                left = self._agenda.size + sum(each.undelivered_bytes for each in self._carriers)
+                rates = [each.rate for each in working]
+                prior = 0.1 * max(rates) + 1  # A new stream has had no chance yet.
+                share = left * (carrier.rate + prior) / (sum(rates) + prior * len(rates)) / 2
+                share = min(share, carrier.horizon_bytes(self._pool.rtt_s))
+            in_flight = 2 * carrier.rate * self._pool.rtt_s
+            if carrier.ahead_bytes > _AHEAD_BYTES or carrier.undelivered_bytes > share + in_flight:
+                return None
+            carrier.begin(self._agenda.take(round(min(max(share / 2, _LEAST_BYTES), _AHEAD_BYTES))))
             return carrier.pending[-1]
 
     def _wait_for_turn(self, count: int) -> None:
         if self._pacer and (wait_s := self._pacer.book(count)) > 0:
             self._over.wait(wait_s)
 
-    def _failed(self, carrier: _Carrier, error: BaseException) -> None:
+    def _failed(self, carrier: Carrier, error: BaseException) -> None:
         """A broken stream is replaced, for as long as a login may take; other faults end the transfer."""
         now = time.monotonic()
         others = any(each is not carrier for each in self._working())
-        if self._over.is_set():
+        if self._over.is_set() or (carrier.retiring and isinstance(error, ConnectionLostError)):
             return
         if carrier.stream is None and isinstance(error, IntershotError):
             self._next_login_at = now + (10 if others else 0.5)

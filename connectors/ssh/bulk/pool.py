@@ -17,6 +17,7 @@ class Pool:
         self.login, self.route = login, route
         self.idle: list[Stream] = []
         self.rtt_s = float("inf")
+        self.proven_streams: int | None = None
         self._logins = threading.Semaphore(_LOGINS_AT_ONCE)
         self._lock = threading.Lock()
         self.closed = False

@@ -37,10 +37,19 @@ class LargeFile(ABC):
             return [] if self._missing_bytes else [self.finish()]
 
 
-class _Comparison(Errand):
+class Range(Errand):
     def __init__(self, large: LargeFile, offset: int, size: int) -> None:
         self._large, self._offset, self.size = large, offset, size
 
+    def cut(self, size: int) -> Sequence[Errand]:
+        if 2 * size > self.size:
+            return []
+        rest = type(self)(self._large, self._offset + size, self.size - size)
+        self.size = size
+        return [rest]
+
+
+class _Comparison(Range):
     def request(self) -> tuple[str, bytes]:
         return f"{read_range(self._large.remote, self._offset, self.size)} | cksum", b""
 

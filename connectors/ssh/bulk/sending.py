@@ -19,7 +19,7 @@ from connectors.ssh.bulk.files import (
     read_range,
     take,
 )
-from connectors.ssh.bulk.ranges import LargeFile
+from connectors.ssh.bulk.ranges import LargeFile, Range
 from connectors.ssh.bulk.stream import Stream
 
 
@@ -52,10 +52,8 @@ class _Outgoing(LargeFile):
         return _Finish(self)
 
 
-class _Range(Errand):
-    def __init__(self, large: _Outgoing, offset: int, size: int) -> None:
-        self._large, self._offset = large, offset
-        self.size = self.sent_bytes = size
+class _Range(Range):
+    way = "out"
 
     def request(self) -> tuple[str, bytes]:
         data, part = read_local(self._large.local, self._offset, self.size), self._large.remote
@@ -99,9 +97,11 @@ class _Finish(Errand):
 class _Parcel(Errand):
     """Small files in one tar archive, since a few processes for each would take longer than the network."""
 
+    way = "out"
+
     def __init__(self, files: Sequence[File], paths: Mapping[str, Path], folder: str) -> None:
         self._files, self._paths, self._folder = files, paths, shlex.quote(folder)
-        self.size = self.sent_bytes = sum(file.size for file in files)
+        self.size = sum(file.size for file in files)
 
     def request(self) -> tuple[str, bytes]:
         contents = [read_local(self._paths[file.name], 0, file.size) for file in self._files]
@@ -119,8 +119,8 @@ class _Parcel(Errand):
         is_intact = f'[ "$(cat {quoted(self._files)} | cksum)" = "{cksum(b"".join(contents))}" ]'
         return (
             f"mkdir -p {self._folder} && cd {self._folder} && t=$(mktemp -d {UNFINISHED}XXXXXXXX) && "
-            f"""(trap 'cd .. && rm -rf "$t"' EXIT; cd "$t" && {take(len(archive))} | tar xpBof - && """
-            f"if {is_intact}; then {moves} && echo whole; else echo damaged; fi)"
+            f"""verdict=$(trap 'cd .. && rm -rf "$t"' EXIT; cd "$t" && {take(len(archive))} | tar xpBof - && """
+            f"if {is_intact}; then {moves} && echo whole; else echo damaged; fi) && echo $verdict"
         ), archive
 
     def conclude(self, stream: Stream) -> Sequence[Errand]:

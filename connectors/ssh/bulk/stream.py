@@ -98,7 +98,7 @@ class Stream:
 
     def _end(self) -> IntershotError:
         """Why nothing more can be sent or read: a command has failed, or else the connection."""
-        self._channel.status_event.wait(1)
+        self._channel.status_event.wait(1 if self.connection.alive else 0)
         if (status := self._channel.exit_status) > 0:
             stderr = self._channel.in_stderr_buffer.empty()[-2000:].decode(errors="replace").strip()
             try:

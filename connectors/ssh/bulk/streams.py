@@ -44,7 +44,8 @@ class Streams:
     """
 
     def __init__(self, login: Login, route: Route = BEST_EFFORT) -> None:
-        self._pool = Pool(login, route)
+        # BBR takes the trickle of acknowledgements for the path's rate, so no stream is used both ways.
+        self._out, self._back = Pool(login, route), Pool(login, route)
 
     def __enter__(self) -> Self:
         return self
@@ -54,8 +55,10 @@ class Streams:
 
     def close(self) -> None:
         """It also ends a transfer that another thread has under way. A later one logs in again."""
-        pool, self._pool = self._pool, Pool(self._pool.login, self._pool.route)
-        pool.close()
+        pools = (self._out, self._back)
+        self._out, self._back = (Pool(pool.login, pool.route) for pool in pools)
+        for pool in pools:
+            pool.close()
 
     def send(
         self,
@@ -65,21 +68,21 @@ class Streams:
         tell: Tell | None = None,
     ) -> Moved:
         """`paths` has each local file by the name that it is to have in `folder`, which is made."""
-        began = time.monotonic()
+        began, pool = time.monotonic(), self._out
         with on_local_disk():
             files = [File.at(path, name) for name, path in paths.items()]
         there: dict[str, File] = {}
         _check_folder(folder)
-        if not self._pool.idle or _size(files) > _NOT_WORTH_RESUMING_BYTES:
-            there = remote_files(self._pool, folder, {name.partition("/")[0] for name in paths}, parts=True)
+        if not pool.idle or _size(files) > _NOT_WORTH_RESUMING_BYTES:
+            there = remote_files(pool, folder, {name.partition("/")[0] for name in paths}, parts=True)
         due = [file for file in files if not file.is_like(there.get(file.name))]
-        rate = self._target(due, deadline_s)
+        rate = _target(pool, due, deadline_s)
         unit_bytes = _unit_bytes(due, rate)
         if parts := nul_separated(file.part for file in due if file.size > unit_bytes):
             make = f"(umask 77 && {take(len(parts))} | xargs -0 touch)"
-            self._pool.ask(f"mkdir -p {shlex.quote(folder)} && cd {shlex.quote(folder)} && {make}", parts)
+            pool.ask(f"mkdir -p {shlex.quote(folder)} && cd {shlex.quote(folder)} && {make}", parts)
         errands = sending.errands(due, paths, folder, there, unit_bytes)
-        return self._haul(files, due, errands, rate, began, tell)
+        return _haul(pool, files, due, errands, rate, began, tell)
 
     def fetch(
         self,
@@ -90,45 +93,47 @@ class Streams:
         tell: Tell | None = None,
     ) -> Moved:
         """Get the files and folders that have those names in `folder`."""
-        began = time.monotonic()
+        began, pool = time.monotonic(), self._back
         _check_folder(folder)
-        listed = remote_files(self._pool, folder, names).values()
+        listed = remote_files(pool, folder, names).values()
         files = sorted((file for file in listed if UNFINISHED not in file.name), key=lambda file: file.name)
-        _check_are_those_asked_for(files, names, f"{folder} on {self._pool.login.host}")
+        _check_are_those_asked_for(files, names, f"{folder} on {pool.login.host}")
         with on_local_disk():
             into.mkdir(parents=True, exist_ok=True)
             due = [file for file in files if not _is_here(file, into / file.name)]
-        rate = self._target(due, deadline_s)
+        rate = _target(pool, due, deadline_s)
         errands = fetching.errands(due, folder, into, _unit_bytes(due, rate))
-        return self._haul(files, due, errands, rate, began, tell)
+        return _haul(pool, files, due, errands, rate, began, tell)
 
-    def _target(self, due: Sequence[File], deadline_s: float | None) -> float | None:
-        """In bytes a second."""
-        rate_mbps = self._pool.route.rate_mbps
-        rates = (rate_mbps and rate_mbps * 1e6 / 8, deadline_s and max(_size(due) / deadline_s, 125_000))
-        return min(filter(None, rates), default=None)
 
-    def _haul(
-        self,
-        files: Sequence[File],
-        due: Sequence[File],
-        errands: Iterable[Errand],
-        rate: float | None,
-        began: float,
-        tell: Tell | None,
-    ) -> Moved:
-        total_bytes, due_bytes, most = _size(files), _size(due), 0
+def _target(pool: Pool, due: Sequence[File], deadline_s: float | None) -> float | None:
+    """In bytes a second."""
+    rate_mbps = pool.route.rate_mbps
+    rates = (rate_mbps and rate_mbps * 1e6 / 8, deadline_s and max(_size(due) / deadline_s, 125_000))
+    return min(filter(None, rates), default=None)
 
-        def told(progress: Progress) -> None:
-            nonlocal most
-            most = max(most, progress.streams)
-            if tell:
-                tell(progress)
 
-        # Renaming the last file takes a round trip.
-        pacer = Pacer(rate, began + due_bytes / rate - self._pool.rtt_s) if rate else None
-        Haul(self._pool, Agenda(errands, due_bytes), pacer).run(told)
-        return Moved(len(files), total_bytes, total_bytes - due_bytes, time.monotonic() - began, most)
+def _haul(
+    pool: Pool,
+    files: Sequence[File],
+    due: Sequence[File],
+    errands: Iterable[Errand],
+    rate: float | None,
+    began: float,
+    tell: Tell | None,
+) -> Moved:
+    total_bytes, due_bytes, most = _size(files), _size(due), 0
+
+    def told(progress: Progress) -> None:
+        nonlocal most
+        most = max(most, progress.streams)
+        if tell:
+            tell(progress)
+
+    # Renaming the last file takes a round trip, and a loss among the last packets another.
+    pacer = Pacer(rate, began + due_bytes / rate - 2 * pool.rtt_s) if rate else None
+    Haul(pool, Agenda(errands, due_bytes), pacer).run(told)
+    return Moved(len(files), total_bytes, total_bytes - due_bytes, time.monotonic() - began, most)
 
 
 def _size(files: Sequence[File]) -> int:

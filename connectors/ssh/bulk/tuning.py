@@ -1,42 +1,53 @@
-"""Chooses the number of streams, as MMCFTP does (Yamanaka et al., Fusion Eng. Des. 89, 770)."""
+"""Chooses the number of streams by what they achieve, after MMCFTP (Yamanaka et al.)."""
 
 import math
 
 _STREAM_BYTES = 1 << 20  # Half of sshd's window, to leave room for queues and retransmissions.
 _ASSUMED_BYTES_PER_S = 125e6
-_GAIN, _LOSS = 1.1, 0.97
-_REST_EPOCHS = 8
+_GAIN, _LOSS = 1.1, 0.95
+_FIRST_REST, _LONGEST_REST = 8, 64
 
 
 class Tuner:
-    """It starts with enough for the round trip, then tries twice or half as many and keeps what pays."""
+    """It starts with enough streams for the round trip, then tries more or fewer and keeps what pays."""
 
-    def __init__(self, rtt_s: float, target: float | None, most: int) -> None:
+    def __init__(self, rtt_s: float, target: float | None, most: int, earlier: int | None = None) -> None:
+        self._rtt_s, self._most = rtt_s, most
         # Holding a rate takes spare streams: while one recovers from a loss, the others take its share.
-        rate = 2 * target if target else _ASSUMED_BYTES_PER_S
-        self.streams = min(max(2, math.ceil(rate * rtt_s / _STREAM_BYTES)), most)
+        self.streams = self._for(2 * target) if target else earlier or self._for(_ASSUMED_BYTES_PER_S)
+        self._rest, self._next_rest = _FIRST_REST if earlier and not target else 0, _FIRST_REST
+        self.proven = earlier
+        """The last number that a trial bore out, for the next transfer to start with."""
         self.epoch_s = max(1, 8 * rtt_s)
         """How long to measure for. TCP's slow start takes about as long."""
-        self._most = most
-        self._upwards = True
-        self._rest = 0
+        self._fewer_failed = False
         self._before: tuple[int, float] | None = None
+
+    def _for(self, rate: float) -> int:
+        """How many windows that rate fills."""
+        return min(max(2, math.ceil(rate * self._rtt_s / _STREAM_BYTES)), self._most)
 
     def measured(self, goodput: float, wanted: float | None) -> None:
         """Take an epoch's goodput with `streams` streams, and the rate that the pacer allowed, if any."""
         held = wanted is not None and goodput >= _LOSS * wanted
-        if self._before:
-            streams, earlier = self._before
-            self._before = None
-            if not (held or goodput >= earlier * (_GAIN if self._upwards else _LOSS)):
-                self.streams, self._upwards, self._rest = streams, not self._upwards, _REST_EPOCHS
-                return
+        if self._before and not self._is_kept(*self._before, goodput, held):
+            return
         if self._rest:
             self._rest -= 1
         elif not held:
-            self._upwards |= wanted is not None
-            trial = min(2 * self.streams, self._most) if self._upwards else max(1, self.streams // 2)
-            if trial == self.streams:
-                self._upwards, self._rest = not self._upwards, _REST_EPOCHS
-            else:
+            # Windows far from full mean a full path, which spare streams only congest, or else a lossy one.
+            spare = wanted is None and not self._fewer_failed and self._for(goodput) <= self.streams // 2
+            trial = max(self._for(goodput), self.streams // 4) if spare else min(2 * self.streams, self._most)
+            if trial != self.streams:
                 self._before, self.streams = (self.streams, goodput), trial
+
+    def _is_kept(self, streams: int, earlier: float, goodput: float, held: bool) -> bool:
+        self._before, fewer = None, self.streams < streams
+        if held or goodput >= earlier * (_LOSS if fewer else _GAIN):
+            self.proven = self.streams
+            self._rest = _FIRST_REST if fewer and self._for(goodput) > self.streams // 2 else 0
+            return True
+        self.streams, self._fewer_failed = streams, fewer
+        if not fewer:
+            self._rest, self._next_rest = self._next_rest, min(2 * self._next_rest, _LONGEST_REST)
+        return False

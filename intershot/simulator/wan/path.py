@@ -6,8 +6,9 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Self
 
 from connectors.errors import NeedsPersonError, PermanentError
@@ -17,6 +18,7 @@ from intershot.simulator.wan.namespace import Namespace
 from intershot.simulator.wan.profiles import Direction, Profile
 
 _DEVICE = "wan"
+_NICENESS = -10
 _FOREVER_S = 7 * 86400
 
 
@@ -117,8 +119,11 @@ class Wan:
 
     def _attach(self, end: End, other: End, leaving: Direction, arriving: Direction) -> None:
         link = f"mtu {self.profile.mtu} txqueuelen 10000"
-        # Chance must strike single packets, not TCP's bursts of them.
-        bursts = "gso_max_segs 1" if leaving.loss_percent or leaving.duplicate_percent else ""
+        # A millisecond's packets travel as one, to spare the processor; but chance must strike them singly.
+        together = min(max(int(leaving.rate_mbps * 125 / self.profile.mtu), 1), 64)
+        bursts = f"gso_max_segs {1 if leaving.loss_percent or leaving.duplicate_percent else together}"
+        with suppress(FileNotFoundError):  # Before Linux 5.18.
+            end.sysctl("ipv4.tcp_tso_rtt_log", 20)
         algorithm = self.profile.congestion_control
         via = f"via {end.gateway} {f'congctl {algorithm}' if algorithm else ''}"
         end.sysctl("ipv4.tcp_no_metrics_save", 1)  # No measurement depends on the one before.
@@ -145,8 +150,7 @@ class Wan:
     def _helper(self, module: str, *arguments: str, descriptors: tuple[int, ...] = ()) -> Iterator[None]:
         with self._router.entered():
             process = subprocess.Popen(
-                # A network does not slow down when its hosts are busy.
-                ["nice", "-n", "-10", sys.executable, "-m", module, *arguments],
+                [sys.executable, "-m", module, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 pass_fds=descriptors,
@@ -157,9 +161,17 @@ class Wan:
             try:
                 if not (process.stdout and process.stdout.readline()):
                     raise PermanentError(f"The WAN emulator's {module} did not start.")
+                _favour(process.pid)
                 yield
             finally:
                 process.kill()
+
+
+def _favour(pid: int) -> None:
+    """A network does not slow down when its hosts are busy. Linux may share the processor out by session."""
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, pid, _NICENESS)
+        Path(f"/proc/{pid}/autogroup").write_text(str(_NICENESS))
 
 
 def _has_netem() -> bool:

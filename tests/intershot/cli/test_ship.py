@@ -40,7 +40,7 @@ def test_a_terminal_gets_a_progress_bar(ship, tmp_path):
     done = ship("far", tmp_path / "file", "--to", tmp_path / "rec", "--rate", 30, stderr=terminal)
     os.close(terminal)
     shown = b""
-    with suppress(OSError), open(screen, "rb", buffering=0) as file:
+    with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:
         while chunk := file.read(4096):
             shown += chunk
     assert done.returncode == 0

@@ -131,7 +131,7 @@ def test_a_stopped_transfer_leaves_no_half_file_and_resumes_with_what_is_sound(s
         file.write(b"rot")
     with Streams(Login(**site_sshd.login, max_streams=1)) as second:
         move(second)
-        assert sum(stream.delivered_bytes for stream in second._pool.idle) < 16 * MB
+        assert sum(stream.delivered_bytes for stream in second._out.idle + second._back.idle) < 16 * MB
     assert_arrived(source)
 
 
@@ -216,6 +216,7 @@ def test_a_site_that_refuses_more_logins_gets_fewer_streams(tmp_path, source, mo
     (source / "big").write_bytes(os.urandom(12 * MB))
     with LocalSshd(tmp_path / "site", free_port()) as sshd, Streams(Login(**sshd.login)) as streams:
         streams.send({}, str(tmp_path))
+        streams.fetch(str(tmp_path), [], tmp_path)
         Path(sshd.login["key"] + ".pub").write_text("")
         assert move(streams).streams == 1
     assert_arrived(source)

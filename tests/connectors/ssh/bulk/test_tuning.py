@@ -19,16 +19,18 @@ def test_a_longer_path_starts_with_more_streams():
     assert [Tuner(rtt_s, None, 32).streams for rtt_s in (0.001, 0.06, 0.28)] == [2, 8, 32]
 
 
-def test_streams_are_added_until_the_path_is_full():
-    assert usual_streams(Tuner(0.01, None, 64), each=1, path=15) == 16
+def test_streams_are_added_until_a_lossy_path_is_full():
+    assert usual_streams(Tuner(0.06, None, 64), each=1e6, path=30e6) == 32
 
 
-def test_streams_that_bring_nothing_are_given_up():
-    assert usual_streams(Tuner(0.28, None, 32), each=5, path=18) == 4
+def test_streams_that_only_congest_a_narrow_channel_are_given_up_for_good():
+    tuner = Tuner(0.06, None, 32)
+    assert usual_streams(tuner, each=33e6, path=24e6) == 2
+    assert Tuner(0.06, None, 32, tuner.proven).streams == 2
 
 
 def test_a_target_gets_the_streams_that_it_needs_and_no_more():
-    assert usual_streams(Tuner(0.01, 7, 64), each=1, path=100, target=7) == 8
+    assert usual_streams(Tuner(0.01, 7e6, 64), each=1e6, path=100e6, target=7e6) == 8
 
 
 @pytest.mark.parametrize(("undelivered", "rate"), [(400, 100), (550, 110), (900, CATCH_UP * 100)])

@@ -1,0 +1,26 @@
+"""The demo with its sites behind a congested path, where only marks and the circuit get traffic through."""
+
+import json
+import subprocess
+
+import httpx
+import pytest
+
+from intershot.simulator.wan.profiles import PROFILES
+from tests.demo import INTERSHOT, running_demo
+from tests.wan import emulated
+
+pytestmark = pytest.mark.timeout(600)
+
+
+def test_a_shot_is_analysed_and_the_path_probed(tmp_path):
+    emulated(PROFILES["diiid-nersc-congested"])
+    with running_demo(tmp_path, "--wan", "diiid-nersc-congested", "--shots", 1) as demo:
+        assert demo.ended(demo.tokamak.first_shot)["state"] == "succeeded"
+        assert httpx.get(demo.ready["dashboard"], trust_env=False, follow_redirects=True).is_success
+
+        inside = ["nsenter", f"--net={demo.ready['namespace']}", *INTERSHOT]
+        options = ["--site", "backup", "--max-rate", "10", "--facility", demo.ready["facility"], "--json"]
+        [probed] = json.loads(subprocess.run([*inside, "probe", *options], stdout=subprocess.PIPE).stdout)
+    assert probed["rtt_ms"] >= 12
+    assert [point["dscp"] for point in probed["points"]] == [0, 0, 46, 46]
