@@ -14,6 +14,7 @@ TABS = [
     ("Runs", "runs", Role.VIEWER),
     ("Analyses", "analyses", Role.VIEWER),
     ("Timing", "timing", Role.VIEWER),
+    ("Network", "network", Role.VIEWER),
     ("Audit", "audit", Role.OPERATOR),
     ("People", "people", Role.ADMIN),
     ("API", "api:openapi-view", Role.VIEWER),

@@ -9,6 +9,7 @@ from webapp.analyses import history
 from webapp.analyses import views as analyses
 from webapp.api.root import api
 from webapp.control_room import views as control_room
+from webapp.network import views as network
 from webapp.runs import views as runs
 from webapp.timing import views as timing
 
@@ -39,6 +40,7 @@ urlpatterns = [
     path("timing", timing.report, name="timing"),
     path("timing/compare", timing.compare, name="timing-compare"),
     path("timing/what-if", timing.what_if, name="timing-what-if"),
+    path("network", network.network, name="network"),
     path("login", login.login, name="login"),
     path("login/openid", openid.start, name="openid"),
     path("login/openid/done", openid.done, name="openid-done"),

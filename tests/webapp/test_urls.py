@@ -21,7 +21,7 @@ LEAST_ROLES = {
     """,
     "wall": "GET /, GET /live",
     "viewer": """
-        GET /timing, GET /timing/compare, GET /timing/what-if,
+        GET /timing, GET /timing/compare, GET /timing/what-if, GET /network,
         GET /analyses/{name}/forecast, POST /analyses/{name}/forecast,
         GET /api/v1/timing/report, GET /api/v1/timing/report.html, GET /api/v1/timing/compare,
         GET /api/v1/timing/what-if, GET /api/v1/timing/export, GET /api/v1/timing/live,

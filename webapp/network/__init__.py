@@ -1,0 +1,1 @@
+"""The paths to sites, as `intershot probe` has measured them."""
