@@ -2,11 +2,11 @@
 
     reserve_circuit ────────────┐
     warm_site ──────────────────┤
-    stage_in ──┬── follow ──────┼── release (teardown)
-               └── write_back ──┘
+    stage_in ── write_back ─────┼── release (teardown)
+    follow ─────────────────────┘
 
 The dispatcher triggers a run at the arming phase, so its tasks start and connect during time that is
-spent waiting anyway. `write_back` likewise starts beside `follow`, and waits in the ledger for the result.
+spent waiting anyway. `follow` waits in the ledger for the launch, and `write_back` for the result.
 """
 
 import socket
@@ -66,7 +66,7 @@ for name, analysis in current_facility().analyses.items():
         )
         release = task(task_id="release")(_release)().as_teardown()
 
-        stage_in >> [follow, write_back]
+        stage_in >> write_back
         [warm_site, follow, write_back] >> release
         if current_facility().circuits:
             task(task_id="reserve_circuit")(_perform)("reserve_circuit") >> release

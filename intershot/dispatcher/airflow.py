@@ -15,7 +15,7 @@ DAG_PREFIX = "intershot_"
 
 
 def slots_an_attempt(facility: Facility) -> int:
-    """`stage_in` runs beside `warm_site` and any `reserve_circuit`; then `follow` beside `write_back`."""
+    """`follow` runs beside `stage_in`, then `write_back`, and any `reserve_circuit`. The rest are brief."""
     return 3 if facility.circuits else 2
 
 

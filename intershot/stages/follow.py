@@ -1,9 +1,15 @@
-"""Follows a job, parses its output as it is finished, and spools the result."""
+"""Follows a job, parses its output as it is finished, and spools the result.
+
+It starts beside `stage_in`, so that it is logged in when the job starts.
+"""
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 from zipfile import ZipFile
 
@@ -11,10 +17,10 @@ from django.utils import timezone
 
 from codes.errors import FormatError
 from codes.protocol import PieceOutput, Plan, Result
-from connectors.errors import PermanentError, TransientError
+from connectors.errors import IntershotError, PermanentError, TransientError
 from intershot.ledger.health import SITE, report
 from intershot.ledger.models import Attempt
-from intershot.ledger.sync import Topic
+from intershot.ledger.sync import Topic, Wakeups
 from intershot.sites.job import Delivered, News, PieceEnded, Queued, Running
 from intershot.stages.circuits import Routing
 from intershot.stages.faults import (
@@ -33,6 +39,29 @@ _CANNOT_EXECUTE = (126, 127)  # What sh exits with when a command is not executa
 def follow(hold: Hold) -> None:
     if hold.attempt.step >= Attempt.Step.COLLECTED:
         return
+    with Routing(hold) as ready:
+        _wait_for_launch(hold, ready)
+        _collect(hold, chain([ready], map(Routing, repeat(hold))))
+
+
+def _wait_for_launch(hold: Hold, routing: Routing) -> None:
+    """It logs in meanwhile. A fault of the site's is left to `stage_in`, which meets it too."""
+    if hold.attempt.step >= Attempt.Step.LAUNCHED:
+        return
+    with suppress(IntershotError):
+        routing.site.connect()
+    with Wakeups(Topic.STATE) as wakeups:
+        while True:
+            hold.refresh()
+            with suppress(IntershotError):
+                routing.keep_up()
+            if hold.attempt.step >= Attempt.Step.LAUNCHED:
+                return
+            wakeups.wait(1)
+
+
+def _collect(hold: Hold, routings: Iterator[Routing]) -> None:
+    """Each try takes the next of `routings`."""
     plan = hold.spool.plan.load()
     if plan is None:
         raise AttemptLostError(
@@ -41,7 +70,7 @@ def follow(hold: Hold) -> None:
     with hold.spool.writing_outputs() as archive:
         collector = _Collector(hold, plan, archive)
         try:
-            patiently(hold, collector.drain)
+            patiently(hold, lambda: collector.drain(next(routings)))
             hold.update(stage="collect")
             result = collector.assemble()
             patiently(hold, partial(hold.spool.result.save, result))
@@ -62,9 +91,9 @@ class _Collector:
         self._first_file_at: datetime | None = None
         self._look_up_at = 0.0
 
-    def drain(self) -> None:
+    def drain(self, routing: Routing) -> None:
         have = {(piece, name) for piece, files in self._files.items() for name in files}
-        with Routing(self._hold) as routing, at_site(self._hold):
+        with routing, at_site(self._hold):
             for news in routing.site.follow(self._hold.job(self._plan), have):
                 self._take(news)
                 if time.monotonic() >= self._look_up_at:

@@ -127,7 +127,7 @@ def _launch(hold: Hold, servers: Servers, routing: Routing, plan: Plan) -> None:
     with at_site(hold):
         job_id = site.launch(job, pilot.name if pilot else None)
     hashes = {piece.name: _digest(piece) for piece in plan.pieces}
-    hold.update(step=Attempt.Step.LAUNCHED, job_id=job_id, input_hashes=hashes)
+    hold.update(Topic.STATE, step=Attempt.Step.LAUNCHED, job_id=job_id, input_hashes=hashes)
 
 
 def _digest(piece: Piece) -> str:

@@ -49,6 +49,17 @@ def background(world):
         Attempt.objects.update(state="cancelled")
 
 
+def test_follow_may_start_before_the_job_is_launched(world, background):
+    world.set_up()
+    world.fire(100, 1, 2, 3)
+    attempt = world.attempt(100)
+    following = background(world.perform, attempt, "follow")
+    eventually(Attempt.objects.filter(tokens__has_key="follow").exists)
+    world.perform(attempt, "stage_in", "write_back")
+    following.result()
+    assert world.read("FIRST", 100) == [2, 4, 6]
+
+
 def test_a_shot_goes_from_its_signals_to_an_announced_result(world):
     world.set_up()
     world.fire(100, 1, 2, 3)
