@@ -5,6 +5,7 @@ Calls cannot overlap: before each answer, a server throws away whatever else it 
 
 import getpass
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -16,6 +17,7 @@ from connectors.route import BEST_EFFORT, Route
 
 _DEFAULT_PORT = 8000
 _CHUNK_BYTES = 1 << 18
+_NEAR_S = 0.003
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
@@ -40,10 +42,12 @@ class Channel:
         self._received = bytearray()
         self._call_id = 0
         self._notices: list[wire.Datum] = []
+        began = time.monotonic()
         try:
             self.socket = self._open(route)
         except OSError as error:
             raise TransientError(f"MDSplus at {address} cannot be reached: {error}") from error
+        self.is_near = time.monotonic() - began < _NEAR_S
         with self._closing_on_failure():
             self._tune()
             self._log_in(username or getpass.getuser())

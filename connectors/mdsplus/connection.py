@@ -23,6 +23,8 @@ __all__ = ["Connection", "Query"]
 
 _CLOSE_ALL = Call("_i=0;while(TreeClose()&1) _i++;_i")
 _SIGNALS_A_BATCH = 500
+_SIGNALS_A_NEAR_BATCH = 32
+"""A server's copies of a large reply cost more than a few round trips on a local network."""
 
 
 class Connection:
@@ -76,7 +78,8 @@ class Connection:
         if not is_pulse(pulse):
             return dict.fromkeys(queries, Missing(f"{pulse} is no pulse number"))
         results: dict[str, Signal | Missing] = {}
-        while due := dict(islice(((k, v) for k, v in queries.items() if k not in results), _SIGNALS_A_BATCH)):
+        count = _SIGNALS_A_NEAR_BATCH if queries and self._live_channel().is_near else _SIGNALS_A_BATCH
+        while due := dict(islice(((k, v) for k, v in queries.items() if k not in results), count)):
             reads = reading.Reads(tree, pulse, due, self._variable)
             opened, answers = self._open_and_run(tree, pulse, reads.calls, write=False)
             if not opened.ok:
