@@ -17,5 +17,7 @@ for module in (
     "django.db.backends.postgresql.base",
     "intershot.stages.release",
     "intershot.stages.tasks",
+    "scipy.io",
+    "scipy.ndimage",
 ):
     import_module(module)

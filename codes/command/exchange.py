@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import netcdf_file
 
 from codes.errors import FormatError
+from codes.netcdf import open_netcdf
 from connectors.signals import Signal
 
 Variables = dict[str, Signal | str | FormatError]
@@ -19,17 +19,12 @@ Variables = dict[str, Signal | str | FormatError]
 _NETCDF_UNWRITTEN = np.float32(9.9692099683868690e36)
 
 
-class _InMemory(netcdf_file):
-    def __del__(self) -> None:
-        """scipy's own flushes and closes, which fails for a damaged file."""
-
-
 def format_inputs(filename: str, scalars: Mapping[str, Any], signals: Mapping[str, Signal]) -> bytes:
     """`scalars` has `shot`, `device` and the settings."""
     if _is_json(filename):
         return json.dumps({**scalars, "signals": {n: _plain(s) for n, s in signals.items()}}).encode()
     buffer = io.BytesIO()
-    file: Any = _InMemory(buffer, "w", version=2)
+    file = open_netcdf(buffer, "w", version=2)
     for name, value in scalars.items():
         file._attributes[name] = value.encode() if isinstance(value, str) else _attribute(value)
     for name, signal in signals.items():
@@ -103,7 +98,7 @@ def _from_netcdf(content: bytes) -> Variables:
         raise ValueError(
             "it is not netCDF-3; write the NETCDF3_64BIT format, or convert with `nccopy -k nc6`"
         )
-    file: Any = _InMemory(io.BytesIO(content), mmap=False, maskandscale=True)
+    file = open_netcdf(io.BytesIO(content), maskandscale=True)
     variables: Variables = {}
     for name, variable in file.variables.items():
         if variable.typecode() == "c":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import map_coordinates, spline_filter1d
+import scipy  # Its parts load at their first use, which spares every command their import.
 
 from codes.protocol import Signals, Source
 from codes.transp.series import Array, Mask, in_units, rising
@@ -150,14 +150,19 @@ class Equilibrium:
     def _splines(self) -> Array:
         axis, edge = (self.nodes[name][:, None, None] for name in ("SSIMAG", "SSIBRY"))
         flux = (self.nodes["PSIRZ"] - axis) / (edge - axis)
-        return np.asarray(spline_filter1d(spline_filter1d(flux, axis=1), axis=2), dtype=np.float64)
+        return np.asarray(
+            scipy.ndimage.spline_filter1d(scipy.ndimage.spline_filter1d(flux, axis=1), axis=2),
+            dtype=np.float64,
+        )
 
     def _flux(self, r_m: Array, z_m: Array) -> Array:
         """Normalised poloidal flux, by bicubic splines."""
         rows = np.interp(z_m, self.grid_z_m, np.arange(len(self.grid_z_m)))
         columns = np.interp(r_m, self.grid_r_m, np.arange(len(self.grid_r_m)))
         slices = zip(self._splines, rows, columns, strict=True)
-        return np.array([map_coordinates(s, [y, x], prefilter=False, mode="mirror") for s, y, x in slices])
+        return np.array(
+            [scipy.ndimage.map_coordinates(s, [y, x], prefilter=False, mode="mirror") for s, y, x in slices]
+        )
 
 
 def read_equilibrium(analysis: str, signals: Signals) -> tuple[Equilibrium, Array]:

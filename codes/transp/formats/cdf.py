@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import netcdf_file
 
 from codes.errors import FormatError
+from codes.netcdf import open_netcdf
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,6 @@ class Cdf:
         return name in self.variables
 
 
-class _Netcdf(netcdf_file):
-    """A file in memory. scipy's own closes itself when collected, which fails for a damaged one."""
-
-    def __del__(self) -> None:
-        pass
-
-
 def read_cdf(path: Path, names: Collection[str] | None = None) -> Cdf:
     try:
         return parse_cdf(path.read_bytes(), names)
@@ -56,7 +49,7 @@ def parse_cdf(content: bytes, names: Collection[str] | None = None) -> Cdf:
     if content[:4] not in (b"CDF\x01", b"CDF\x02"):
         raise FormatError("not a netCDF-3 file")
     try:
-        file: Any = _Netcdf(io.BytesIO(content), mmap=False)
+        file = open_netcdf(io.BytesIO(content))
     except (ValueError, IndexError, KeyError, TypeError, OverflowError, struct.error) as error:
         raise FormatError(f"the netCDF file is cut off or damaged ({len(content)} bytes: {error})") from None
     variables = {
@@ -75,7 +68,7 @@ def parse_cdf(content: bytes, names: Collection[str] | None = None) -> Cdf:
 def format_cdf(cdf: Cdf) -> bytes:
     """Write real numbers in single precision, as TRANSP does."""
     buffer = io.BytesIO()
-    file: Any = _Netcdf(buffer, "w", version=2)
+    file = open_netcdf(buffer, "w", version=2)
     for name, value in cdf.attributes.items():
         file._attributes[name] = value.encode() if isinstance(value, str) else value
     for name, variable in cdf.variables.items():
