@@ -12,13 +12,15 @@ from intershot.local.sshd import LocalSshd
 from intershot.simulator.wan.path import Wan
 from intershot.simulator.wan.profiles import Profile
 
+_SSHD_SETTINGS = "IPQoS none\nSubsystem sftp internal-sftp"
+
 
 @contextmanager
 def far_site(profile: Profile) -> Iterator[tuple[Wan, Login, Path]]:
     """The path, a login at its far end, and a scratch folder. Meanwhile we are at the near end."""
     with TemporaryDirectory() as folder, Wan(profile) as wan:
         with wan.far.entered():
-            sshd = LocalSshd(Path(folder), 2222, address=wan.far.address, settings="IPQoS none")
+            sshd = LocalSshd(Path(folder), 2222, address=wan.far.address, settings=_SSHD_SETTINGS)
         with sshd, wan.near.entered():
             yield wan, Login(**sshd.login), Path(folder)
 

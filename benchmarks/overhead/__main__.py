@@ -1,8 +1,8 @@
 """Overhead: from the data-ready event to a readable result, less the code's own time as one process.
 
-An EFIT run over the emulated WAN, with Slurm, by the whole product and by its peers in turn. Every figure is a
-median over the rounds. It needs root, Slurm, rsync and the `benchmarks` extra, and uses a real mdsip if one is
-on PATH. docs/performance.md has the method.
+An EFIT run over the emulated WAN, with Slurm, by the whole product and by its peers in turn. Every figure is
+a median over the rounds. It needs root, Slurm, rsync and the `benchmarks` extra, and uses a real mdsip if one
+is on PATH. docs/performance.md has the method.
 """
 
 import argparse

@@ -23,6 +23,7 @@ _GFILE_129 = DATA.parent / "equilibrium-files" / "omas" / "g145419.02100"
 SAMPLES = 50_000
 _RECORD_MS, _FIRST_MS, _SLICED_MS = 5000, 500, 4000
 _PIECES_TOGETHER = 8
+_OF_THE_SHOT = "fwtmp2 bitmpi fwtsi psibit fwtfc bitfc fwtec bitec bitip vbit serror iecurr limitr"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Case:
 class Magnetics:
     """A machine whose 147 signals pass through eight measured slices, and are digitised at 10 kHz."""
 
+    phases = Replay.phases
+
     def __init__(self, case: Case) -> None:
         self._case, self._replay = case, Replay(RECORDED, TABLES)
         self.name, self.tree, self.first_shot = self._replay.name, self._replay.tree, self._replay.first_shot
@@ -95,8 +98,7 @@ class Magnetics:
         table = self._replay.analyses(folder)["efit01"]
         # The real snap file leaves out the weights that EFIT looks up by shot number, so they are the shot's.
         options = read_kfile(min(RECORDED.glob("k*")).read_bytes())["in1"]
-        keys = "fwtmp2 bitmpi fwtsi psibit fwtfc bitfc fwtec bitec bitip vbit serror iecurr limitr".split()
-        namelist = {"in1": {key: options[key] for key in keys}}
+        namelist = {"in1": {key: options[key] for key in _OF_THE_SHOT.split()}}
         table["setup"] |= {"snaps": {"efit01": str(SNAP)}, "namelist": namelist, "namelist_signals": {}}
         table["settings"] = {"times_ms": self._case.times_ms, "grid": self._case.grid}
         numbers = range(1, self._case.analyses + 1)

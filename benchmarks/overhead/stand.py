@@ -68,7 +68,7 @@ def stand_for(case: Case, machine: Machine) -> Iterator[Stand]:
             "web": {"port": free_port()},
             "mdsplus": {"tree": machine.tree, "servers": {"main": {"address": server.address}}},
             "events": {"udp_address": "127.0.0.1", "udp_port": event_port},
-            "phases": phase_tables(list(machine.data(machine.first_shot))),
+            "phases": phase_tables(machine.phases),
             "sites": {SITE: site},
             "analyses": {name: {"sites": [SITE], **table} for name, table in analyses.items()},
         }

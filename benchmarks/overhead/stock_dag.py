@@ -1,4 +1,4 @@
-"""The DAG that Airflow's documentation leads to: a task for each stage, the providers, a call for each node."""
+"""The DAG that Airflow's manual leads to: a task for each stage, the providers, a call for each node."""
 
 from pathlib import Path
 

@@ -122,8 +122,12 @@ class LocalAirflow:
                 server.wait_until(lambda: _passes(api) or not all(s.alive for s in services), every_s=0.3)
         for service in services:
             service.wait_until(partial(getattr, service, "alive"))
-        # Without this call the first task waits four seconds for the execution API to load.
-        httpx.get(f"http://127.0.0.1:{airflow.port}/execution/health", timeout=120, trust_env=False)
+
+    def warm_up(self) -> None:
+        """Without this the first task waits four seconds for the execution API to load."""
+        if "airflow-api-server" in self._services:
+            port = self._facility.airflow.port
+            httpx.get(f"http://127.0.0.1:{port}/execution/health", timeout=120, trust_env=False)
 
 
 def _version(package: str) -> str | None:

@@ -147,6 +147,8 @@ class System:
         fresh = Health.objects.filter(seen_at__gte=timezone.now())
         daemons = {name: self._daemon(name) for name in DAEMONS if name in self._parts}
         started += daemons.values()
+        if self._airflow:
+            self._airflow.warm_up()
         for name, daemon in daemons.items():
             daemon.wait_until(fresh.filter(part=name).exists)
         if "web" in self._parts:

@@ -34,18 +34,19 @@ class Demo:
         cycle_s, tree = self._facility.cycle_s, self._facility.mdsplus.tree
 
         def pause(phase: str) -> None:
-            self.idle(min(cycle_s / 5, 5) if phase == PULSE else min(cycle_s / 20, 2))
+            pulse_in_s = armed_at + min(cycle_s / 5, 5) - time.monotonic()
+            self.idle(pulse_in_s if phase == PULSE else min(cycle_s / 20, 2))
 
         with Servers(self._facility.mdsplus) as servers:
             control = ControlSystem(self._facility, servers[None])
             fresh = (shot for shot in self._machine.shot_numbers() if not servers[None].exists(tree, shot))
-            next_at = 0.0
+            armed_at = -cycle_s
             for shot in islice(fresh, count):
-                data = self._machine.data(shot)
-                self.idle(next_at - time.monotonic())
-                next_at = time.monotonic() + cycle_s
+                self.idle(armed_at + cycle_s - time.monotonic())
+                armed_at = time.monotonic()
                 log.info("firing shot %d", shot)
-                control.fire(shot, data, pause)
+                control.arm(shot)
+                control.pulse(shot, self._machine.data(shot), pause)  # It is simulated while the DAGs start.
                 self._fired.append(shot)
         if count != 0 and not self._fired:
             log.info("this home already has shot %d, so it is analysed again", self._machine.first_shot)

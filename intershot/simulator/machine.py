@@ -1,6 +1,6 @@
 """What the demo needs of a simulated machine. The demo itself writes to MDSplus and sends the events."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +14,10 @@ class Machine(Protocol):
     """Its raw-data tree."""
     first_shot: int
 
+    @property
+    def phases(self) -> Sequence[str]:
+        """Its data-ready phases, in the order in which they are announced."""
+
     def shot_numbers(self) -> Iterator[int]:
         """The shots that it can fire, in order."""
 
@@ -21,7 +25,7 @@ class Machine(Protocol):
         """The raw-data tree's layout."""
 
     def data(self, shot: int) -> Mapping[str, Mapping[str, Value]]:
-        """The nodes of each data-ready phase, in the order in which the phases are announced."""
+        """The nodes of each of those phases."""
 
     def install(self, folder: Path) -> Path:
         """Write snap files, templates and tables into `folder`, and give the `link_efit` folder."""

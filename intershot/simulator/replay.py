@@ -23,6 +23,7 @@ class Replay:
     """`tables` is the machine's folder in EFIT's `link_efit` layout."""
 
     tree = "REPLAY"
+    phases = ("magnetics",)
 
     def __init__(self, folder: Path, tables: Path) -> None:
         kfiles = read_kfiles(folder)

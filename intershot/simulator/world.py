@@ -136,7 +136,7 @@ class World:
             "web": {"port": self._ports["web"]},
             "mdsplus": {"tree": self.machine.tree, "servers": {"main": {"address": self.mdsplus.address}}},
             "events": {"udp_address": "127.0.0.1", "udp_port": self._event_port},
-            "phases": phase_tables(list(self.machine.data(self.machine.first_shot))),
+            "phases": phase_tables(self.machine.phases),
             "sites": {
                 site: self._site(site, tables, earlier.get("sites", {}).get(site, {})) for site in SITES
             },

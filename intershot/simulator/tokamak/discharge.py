@@ -60,13 +60,14 @@ def _coils_without_plasma_a(scenario: Scenario, flux: float) -> Array:
     return Controller(scenario.shape(FIRST_S), flux).coil_currents_a(np.zeros_like(mesh.CELL_R_M))
 
 
-def run_discharge(scenario: Scenario) -> Discharge:
-    power = balance_power(scenario)
+def run_discharge(scenario: Scenario, steps: int | None = None) -> Discharge:
+    """With `steps`, only its first so many equilibria."""
+    power, times_s = balance_power(scenario), scenario.times_s()[:steps]
     spent_wb = _BREAKDOWN_VOLTAGE_V * FIRST_S + cumulative_trapezoid(
         power.loop_voltage_v, power.time_s, initial=0
     )
     equilibria: list[Equilibrium] = []
-    for time_s in scenario.times_s():
+    for time_s in times_s:
         request = Request(
             shape=scenario.shape(time_s),
             current_a=float(scenario.current_a(time_s)),
@@ -75,4 +76,4 @@ def run_discharge(scenario: Scenario) -> Discharge:
             boundary_flux=_FLUX_AT_BREAKDOWN - np.interp(time_s, power.time_s, spent_wb) / (2 * np.pi),
         )
         equilibria.append(solve(request, equilibria[-1].cell_currents_a if equilibria else None))
-    return Discharge(scenario, power, scenario.times_s(), equilibria)
+    return Discharge(scenario, power, times_s, equilibria)

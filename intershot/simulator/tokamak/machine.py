@@ -65,6 +65,7 @@ class Tokamak:
     name = design.NAME
     tree = design.NAME
     first_shot = 10001
+    phases = ("magnetics", "kinetics")
 
     def __init__(self, seed: int = 0, flaws: Mapping[int, Flaw] | None = None) -> None:
         self._seed = seed
@@ -74,24 +75,15 @@ class Tokamak:
         return itertools.count(self.first_shot)
 
     def tree_model(self) -> TreeModel:
-        phases = Tokamak(self._seed).data(self.first_shot).values()
+        random = np.random.default_rng(0)
+        phases = _recorded(run_discharge(Scenario.draw(random), steps=3), None, random).values()
         return TreeModel(
             {path: "signal" if node.axes else "numeric" for nodes in phases for path, node in nodes.items()}
         )
 
     def data(self, shot: int) -> dict[str, dict[str, Signal]]:
-        discharge, flaw = _discharge(self._seed, shot), self._flaws.get(shot)
         random = np.random.default_rng([self._seed, shot, 1])
-        currents = fizzle(discharge.scenario) if flaw == "no_plasma" else discharge.currents()
-        early = magnetics.measure_magnetics(currents, discharge.scenario.toroidal_field_t, random)
-        late = kinetics.measure_kinetics(discharge, random)
-        if flaw == "no_plasma":
-            return {"magnetics": early, "kinetics": {path: _stuck(node, 0.0) for path, node in late.items()}}
-        if flaw is not None:
-            name, reading = {"dead_probe": (DEAD_PROBE, 0.0), "nan_channel": (NAN_CHANNEL, np.nan)}[flaw]
-            path = f"{magnetics.BRANCH}:{name}"
-            early[path] = _stuck(early[path], reading)
-        return {"magnetics": early | _truth_nodes(self.truth(shot)), "kinetics": late}
+        return _recorded(_discharge(self._seed, shot), self._flaws.get(shot), random)
 
     def truth(self, shot: int) -> Truth:
         if self._flaws.get(shot) == "no_plasma":
@@ -128,6 +120,21 @@ class Tokamak:
 @lru_cache(maxsize=2)
 def _discharge(seed: int, shot: int) -> Discharge:
     return run_discharge(Scenario.draw(np.random.default_rng([seed, shot])))
+
+
+def _recorded(
+    discharge: Discharge, flaw: Flaw | None, random: np.random.Generator
+) -> dict[str, dict[str, Signal]]:
+    currents = fizzle(discharge.scenario) if flaw == "no_plasma" else discharge.currents()
+    early = magnetics.measure_magnetics(currents, discharge.scenario.toroidal_field_t, random)
+    late = kinetics.measure_kinetics(discharge, random)
+    if flaw == "no_plasma":
+        return {"magnetics": early, "kinetics": {path: _stuck(node, 0.0) for path, node in late.items()}}
+    if flaw is not None:
+        name, reading = {"dead_probe": (DEAD_PROBE, 0.0), "nan_channel": (NAN_CHANNEL, np.nan)}[flaw]
+        path = f"{magnetics.BRANCH}:{name}"
+        early[path] = _stuck(early[path], reading)
+    return {"magnetics": early | _truth_nodes(truth_of(discharge)), "kinetics": late}
 
 
 def _stuck(node: Signal, reading: float) -> Signal:
