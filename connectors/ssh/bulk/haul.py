@@ -199,11 +199,13 @@ class Haul:
         """A broken stream is replaced, for as long as a login may take; other faults end the transfer."""
         now = time.monotonic()
         others = any(each is not carrier for each in self._working())
-        if self._over.is_set() or (carrier.retiring and isinstance(error, ConnectionLostError)):
+        if self._fault or (
+            isinstance(error, ConnectionLostError) and (self._over.is_set() or carrier.retiring)
+        ):
             return
         if carrier.stream is None and isinstance(error, IntershotError):
             self._next_login_at = now + (10 if others else 0.5)
-            if others:  # The site allows no more connections.
+            if others or self._over.is_set():  # The site allows no more connections, or we need none.
                 return
         if isinstance(error, DamagedError):
             carrier.pending[0].damages += 1

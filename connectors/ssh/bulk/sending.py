@@ -119,7 +119,8 @@ class _Parcel(Errand):
         is_intact = f'[ "$(cat {quoted(self._files)} | cksum)" = "{cksum(b"".join(contents))}" ]'
         return (
             f"mkdir -p {self._folder} && cd {self._folder} && t=$(mktemp -d {UNFINISHED}XXXXXXXX) && "
-            f"""verdict=$(trap 'cd .. && rm -rf "$t"' EXIT; cd "$t" && {take(len(archive))} | tar xpBof - && """
+            f"""verdict=$(cd "$t" && trap 'cd .. && rm -rf "$t"' EXIT && """
+            f"{take(len(archive))} | tar xpBof - && "
             f"if {is_intact}; then {moves} && echo whole; else echo damaged; fi) && echo $verdict"
         ), archive
 
