@@ -30,7 +30,7 @@ class Chart(BaseModel):
     """Where to draw an upright line."""
 
 
-def line(name: str, x: ArrayLike, y: ArrayLike, most: int | None = MOST_POINTS, **look: Any) -> Line:
+def line(name: str, x: ArrayLike, y: ArrayLike, *, most: int | None = MOST_POINTS, **look: Any) -> Line:
     """Past `most` points, each stretch keeps its lowest and highest, so that no spike is lost."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     kept = _extremes(y, most // 2) if most and len(y) > most else slice(None)

@@ -41,7 +41,7 @@ class Comparison(Answer):
     left_out: int
     """Runs that changed site, whose time belongs to no one site."""
     measures: dict[str, Contrast]
-    """The share on time, and medians in seconds. `transfer` is `circuit`, `ship` and `collect`."""
+    """The share on time, and medians in seconds. `transfer` is `ship` and `collect`."""
     verdict: Verdict
     """That of `transfer` for circuits, else that of `turnaround`."""
     finding: str
@@ -107,6 +107,8 @@ class Report(Answer):
     cycle_s: float
     kind: str
     simulated_runs: int
+    labelled: dict[str, int]
+    """By name, the runs that came from a file with a campaign's label."""
     first_day: date | None
     last_day: date | None
     kept_apart: dict[str, int]

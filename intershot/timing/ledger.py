@@ -27,6 +27,7 @@ from intershot.timing.records import (
 )
 from intershot.timing.selection import INPUTS, SHARES
 
+_SHARE = {"run_id": "int64", "attempt_id": "int64", "stage": "str", "seconds": "float64"}
 # A run of an arming that was aborted raced no pulse.
 _ABORTED = Q(state=Run.State.CANCELLED) & (Q(shot__aborted_at__isnull=False) | ~Q(arming=F("shot__arming")))
 KIND = Case(
@@ -41,9 +42,7 @@ def read_ledger(facility: Facility) -> Records:
     own, attempts = _own_runs()
     imported = frame_of(ImportedRun.objects.all(), RUN_COLUMNS | {"shares": "str"})
     runs = pd.concat([own[list(imported)], imported], ignore_index=True).drop_duplicates(KEY)
-    by_stage = [json.loads(text) for text in runs.pop("shares").tolist()]
-    shares = pd.DataFrame(by_stage, runs.index, list(SHARES), dtype=float)
-    runs[SHARE_COLUMNS] = shares.fillna(0).to_numpy()
+    runs[SHARE_COLUMNS] = _by_stage(runs.pop("shares")).fillna(0).to_numpy()
     return Records(
         dated(runs, facility.web.time_zone),
         partial(_stages, own, attempts),
@@ -103,19 +102,22 @@ def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _stages(runs: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
     columns = {"attempt_id": "int64", "stage": "str", "start": TIME, "end": TIME}
-    spans = frame_of(Span.objects.all(), columns).join(attempts["run_id"], on="attempt_id", how="inner")
+    ended = attempts.loc[attempts["run_id"].isin(runs.index), "run_id"]
+    spans = frame_of(Span.objects.all(), columns).join(ended, on="attempt_id", how="inner")
     place = ["run_id", "attempt_id", "stage"]
-    lasted = spans.assign(span_s=(spans["end"] - spans["start"]).dt.total_seconds()).groupby(place)
+    lasted = spans.assign(span_s=(spans["end"] - spans["start"]).dt.total_seconds())
+    both = pd.concat([lasted, _shares(runs, spans)]).astype({"stage": pd.CategoricalDtype(list(SHARES))})
+    by_place = both.groupby(place)
     own = (
-        lasted.agg(span_s=("span_s", "sum"), start=("start", "min"))
+        by_place[["seconds", "span_s"]]
+        .sum(min_count=1)
+        .assign(start=by_place["start"].min())
         .reset_index()
-        .merge(_shares(runs, spans), on=place, how="outer")
         .join(attempts.drop(columns="run_id"), on="attempt_id")
         .join(runs[KEY], on="run_id")
         .fillna({"seconds": 0, "attempt": 0, "site": "", "circuit": "", "outcome": ""})
         .round({"seconds": 6, "span_s": 6})
     )
-    own = own.assign(order=own["stage"].map(SHARES.index)).sort_values(["run_id", "attempt", "order"])
     imported = frame_of(
         ImportedRun.objects.all(), {name: RUN_COLUMNS[name] for name in KEY} | {"stages": "str"}
     )
@@ -125,25 +127,42 @@ def _stages(runs: pd.DataFrame, attempts: pd.DataFrame) -> pd.DataFrame:
 
 def _shares(runs: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
     """Each run's shares, divided among its attempts. The leading one has whatever no other claims."""
-    contested = spans["run_id"].isin(spans["run_id"][~spans["attempt_id"].isin(runs["leader"])])
+    whole = _by_stage(runs["shares"]).rename_axis("run_id")
+    whole.loc[whole.isna().all(axis=1), ORCHESTRATION] = 0.0  # Every run has a row.
+    total = whole.melt(var_name="stage", value_name="total", ignore_index=False).dropna().reset_index()
+    others = _claimed_by_others(runs, spans).merge(total)
+    # A rival may have recorded a span after the run had ended and its shares were settled.
+    claimed = others.groupby(["run_id", "stage"])["seconds"].transform("sum")
+    others["seconds"] *= (others["total"] / claimed).clip(upper=1)
+    taken = others.groupby(["run_id", "stage"], as_index=False)["seconds"].sum()
+    leaders = total.merge(taken, how="left").join(runs["leader"].rename("attempt_id"), on="run_id")
+    leaders["seconds"] = (leaders["total"] - leaders["seconds"].fillna(0)).clip(lower=0)
+    return pd.concat([leaders, others])[list(_SHARE)]
+
+
+def _claimed_by_others(runs: pd.DataFrame, spans: pd.DataFrame) -> pd.DataFrame:
+    contested = runs.loc[spans["run_id"][~spans["attempt_id"].isin(runs["leader"])].unique()]
     spans_of = defaultdict(list)
-    for run_id, *span in spans.loc[contested, ["run_id", "stage", "start", "end", "attempt_id"]].to_numpy():
-        spans_of[run_id].append(tuple(span))
+    theirs = spans.loc[
+        spans["run_id"].isin(contested.index), ["stage", "start", "end", "attempt_id", "run_id"]
+    ]
+    for span in theirs.itertuples(index=False, name=None):
+        spans_of[span[4]].append(span)
     rows = []
-    for run_id, leader, shares in zip(runs.index, runs["leader"], runs["shares"].tolist(), strict=True):
-        left = json.loads(shares) or {ORCHESTRATION: 0.0}
-        if run_id in spans_of and any(left.values()):
-            own, others = ([s for s in spans_of[run_id] if (s[3] == leader) is led] for led in (True, False))
-            ready_at, ended_at = runs.loc[run_id, ["ready_at", "ended_at"]]
-            for span, seconds in claims(ready_at, ended_at, own, others):
-                # A rival may have recorded a span after the run had ended and its shares were settled.
-                if span and span[3] != leader and (taken := min(seconds, left.get(span[0], 0))):
-                    left[span[0]] -= taken
-                    rows.append((run_id, span[3], span[0], taken))
-        rows += [(run_id, leader, stage, seconds) for stage, seconds in left.items()]
-    columns = {"run_id": "int64", "attempt_id": "int64", "stage": "str", "seconds": "float64"}
-    frame = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    for run_id, leader, ready_at, ended_at in (
+        contested[["leader", "ready_at", "ended_at"]].dropna().itertuples()
+    ):
+        own, others = ([s for s in spans_of[run_id] if (s[3] == leader) is led] for led in (True, False))
+        found = claims(ready_at, ended_at, own, others)
+        rows += [(run_id, span[3], span[0], seconds) for span, seconds in found if span and span[3] != leader]
+    frame = pd.DataFrame(rows, columns=list(_SHARE)).astype(_SHARE)
     return frame.groupby(["run_id", "attempt_id", "stage"], as_index=False).sum()
+
+
+def _by_stage(shares: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame(
+        [json.loads(text) for text in shares.tolist()], shares.index, list(SHARES), dtype=float
+    )
 
 
 def _leases() -> pd.DataFrame:

@@ -63,7 +63,7 @@ def judged(runs: pd.DataFrame, cycle_s: float) -> pd.DataFrame:
         has_result=has_result,
         turnaround_s=turnaround_s,
         overhead_s=turnaround_s - runs["compute_s"],
-        transfer_s=(runs["circuit_s"] + runs["ship_s"] + runs["collect_s"]).where(has_result),
+        transfer_s=(runs["ship_s"] + runs["collect_s"]).where(has_result),
         latency_s=latency_s,
         cycles_behind=behind,
         on_time=behind == 0,

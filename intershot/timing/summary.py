@@ -21,6 +21,7 @@ def summarise(records: Records) -> Report:
         cycle_s=records.cycle_s,
         kind=records.kind,
         simulated_runs=int(runs["simulated"].sum()),
+        labelled=runs.loc[runs["campaign"] != "", "campaign"].value_counts().to_dict(),
         first_day=day.min() if len(day) else None,
         last_day=day.max() if len(day) else None,
         kept_apart=dict(records.apart),

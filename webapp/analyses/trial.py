@@ -130,7 +130,8 @@ def _charts(signals: Signals) -> Iterator[Chart]:
         for first in range(0, len(members), _LINES_A_CHART):
             some = members[first : first + _LINES_A_CHART]
             lines = [
-                line(n, s.axes[0].data, s.data, _POINTS_A_LINE, colour=i) for i, (n, s) in enumerate(some)
+                line(n, s.axes[0].data, s.data, most=_POINTS_A_LINE, colour=i)
+                for i, (n, s) in enumerate(some)
             ]
             title = some[0][0] if len(some) == 1 else f"{some[0][0]} to {some[-1][0]}"
             yield Chart(title=title, x_label=x_units, y_label=units, lines=lines)
@@ -141,7 +142,7 @@ def _table_chart(name: str, signal: Signal) -> Chart:
     (across, down), rows = signal.axes, signal.data
     picks = np.unique(np.linspace(0, len(rows) - 1, _LINES_A_CHART).round().astype(int))
     lines = [
-        line(f"{down.data[row]:.4g} {down.units}", across.data, rows[row], _POINTS_A_LINE, colour=colour)
+        line(f"{down.data[row]:.4g} {down.units}", across.data, rows[row], most=_POINTS_A_LINE, colour=colour)
         for colour, row in enumerate(picks)
     ]
     return Chart(title=name, x_label=across.units, y_label=signal.units, lines=lines)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Literal
 from django.http import FileResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
-from webapp.analyses.editing import known
-from webapp.api.analyses import Changes as Changed
-from webapp.api.common import Listed
-from webapp.request import Request
 
 from intershot.timing.answers import Comparison, Report, WhatIf
 from intershot.timing.outlook import NextRun, Outlook, live_runs, next_run
 from intershot.timing.selection import Changes, Groups, Selection
+from webapp.analyses.editing import known
+from webapp.api.analyses import Changes as Changed
+from webapp.api.common import Listed
+from webapp.request import Request
 
 if TYPE_CHECKING:
     from intershot.timing.records import Records

@@ -44,6 +44,7 @@ def _page(answer: Callable[[Request, "Records"], str]) -> Callable[[Request], Ht
         except PermanentError as error:
             fault = str(error)
         context = {
+            "here": answer.__name__,
             "html": html,
             "fault": fault,
             "styles": styles(),

@@ -38,6 +38,7 @@ def scope(report: Report) -> list[str]:
         lines.append(
             f"{'All' if report.simulated_runs == runs else report.simulated_runs} of them are simulated."
         )
+    lines += [f"{count:,} were recorded as {name}." for name, count in report.labelled.items()]
     if report.kept_apart:
         apart = (counted(count, _KINDS.get(kind, f"{kind} run")) for kind, count in report.kept_apart.items())
         lines.append(f"Kept apart: {', '.join(apart)}.")
@@ -129,7 +130,7 @@ def side_by_side(comparison: Comparison) -> Table:
     return Table(
         f"{comparison.analysis}{where}{left_out}",
         ("Median (95% interval)", f"{comparison.a}: {counted(comparison.runs_a, 'run')}",
-         f"{comparison.b}: {counted(comparison.runs_b, 'run')}", "Difference", "The second is"),
+         f"{comparison.b}: {counted(comparison.runs_b, 'run')}", "Difference", "Verdict on the second"),
         [
             ("share on time" if name == ON_TIME else name,
              *(_estimate(each, name) for each in (found.a, found.b, found.difference)), found.verdict)

@@ -32,7 +32,8 @@ def write_rows(rows: pd.DataFrame, file: BinaryIO, form: Format) -> None:
     for place, column in enumerate(table.schema):
         if pa.types.is_timestamp(column.type):
             # With its T and Z a spreadsheet leaves a time alone, and does not round it to the minute.
-            text = pc.replace_substring(table[place].cast(pa.string()), " ", "T")
+            plain = table[place].cast(pa.timestamp("us")).cast(pa.string())
+            text = pc.replace_substring(pc.utf8_replace_slice(plain, 26, 26, "Z"), " ", "T")
             table = table.set_column(place, column.name, text)
     file.write(",".join(table.column_names).encode() + b"\n")
     pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))

@@ -139,7 +139,7 @@ def test_time_lost_on_a_site_is_exported_as_that_attempts(tmp_path):
     Span.objects.create(attempt=lost, stage="queue", start=at(0), end=at(8))
     end_run(run, run.state, at=run.ended_at)
     assert rows(facility)[["site", "stage", "seconds"]].to_numpy().tolist() == [
-        ["near", "queue", 8], ["far", "queue", 1], ["far", "compute", 9], ["far", "orchestration", 2],
+        ["far", "queue", 1], ["far", "compute", 9], ["far", "orchestration", 2], ["near", "queue", 8],
     ]  # fmt: skip
 
 

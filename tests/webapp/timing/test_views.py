@@ -5,8 +5,6 @@ from io import BytesIO
 import pandas as pd
 import pytest
 from django.utils import timezone
-from tests.webapp.callers import logged_in, script
-from webapp.control_room.regions import Regions
 
 from intershot.timing.files.reading import read_file
 from intershot.timing.importing import import_records
@@ -14,6 +12,8 @@ from intershot.timing.ledger import read_ledger
 from intershot.timing.summary import summarise
 from tests.doubler import Doubler
 from tests.timings import HEADER, PAPER, record_run, saved, under_way
+from tests.webapp.callers import logged_in, script
+from webapp.control_room.regions import Regions
 
 PAGES = ("/timing", "/timing/compare?by=circuit", "/timing/what-if")
 
