@@ -16,7 +16,8 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -m intershot.facility.reference > docs/facility-file.md
+	$(BIN)/python -m intershot.facility.reference > .venv/facility-file.md
+	mv .venv/facility-file.md docs/
 
 # At each release: what later releases must still open. See docs/deployment.md.
 fixtures: .venv/installed

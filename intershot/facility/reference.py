@@ -32,7 +32,7 @@ def reference() -> str:
 
 class _Tables:
     def __init__(self, root: Schema) -> None:
-        self._root = root
+        self._root, self._models = root, root.get("$defs", {})
         self._shown_at: dict[str, str] = {}
 
     def sections(self, path: str, note: str = "", schema: Schema | None = None) -> Iterator[str]:
@@ -41,9 +41,11 @@ class _Tables:
         for key, field in schema["properties"].items():
             meaning = " ".join(field.get("description", "").split())
             for name, suffix in self._tables_in(field):
-                table, where = self._root["$defs"][name], f"{path}.{key}{suffix}".lstrip(".")
-                if name in self._shown_at:
-                    meaning += "" if name == "Secret" else f" Its keys are those of `{self._shown_at[name]}`."
+                table, where = self._models[name], f"{path}.{key}{suffix}".lstrip(".")
+                if name == "Secret":
+                    meaning += " A secret."
+                elif name in self._shown_at:
+                    meaning += f" Its keys are those of `{self._shown_at[name]}`."
                 else:
                     self._shown_at[name] = where
                     kind = table["properties"].get("kind", {}).get("const")
@@ -63,7 +65,7 @@ class _Tables:
             for option in field:
                 yield from self._tables_in(option, suffix)
         elif isinstance(field, dict):
-            if "properties" in self._root["$defs"].get(name := field.get("$ref", "").rpartition("/")[2], {}):
+            if "properties" in self._models.get(name := field.get("$ref", "").rpartition("/")[2], {}):
                 yield name, suffix
             for key in ("anyOf", "oneOf", "items"):
                 yield from self._tables_in(field.get(key), suffix)
