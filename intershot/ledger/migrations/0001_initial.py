@@ -58,6 +58,33 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Probe',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('site', models.TextField(db_index=True)),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('rtt_ms', models.FloatField(help_text='The least of ten.')),
+                ('median_rtt_ms', models.FloatField()),
+                ('points', models.JSONField(help_text='Each has dscp, direction, rate_mbps and goodput_mbps.')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Reservation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('circuit', models.TextField()),
+                ('uuid', models.UUIDField(default=uuid.uuid4, help_text='Tells it from a later booking with the same id.')),
+                ('connection_id', models.TextField(default='', help_text="OSCARS's id, recorded before it is used.")),
+                ('state', models.TextField(choices=[('requested', 'Requested'), ('booked', 'OSCARS has it, but it carries no traffic'), ('up', 'Up'), ('refused', 'Refused'), ('failed', 'Failed'), ('released', 'Released')], default='requested')),
+                ('reason', models.TextField(default='', help_text='What keeps it from being up, other than time.')),
+                ('requested_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('wanted_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('up_at', models.DateTimeField(null=True)),
+                ('expires_at', models.DateTimeField(help_text='When OSCARS ends it, unless it is extended.', null=True)),
+                ('ended_at', models.DateTimeField(help_text='When OSCARS was known to hold nothing of it.', null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Shot',
             fields=[
                 ('number', models.BigIntegerField(primary_key=True, serialize=False)),
@@ -86,6 +113,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='ImportedRun',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('shot', models.BigIntegerField()),
+                ('analysis', models.TextField()),
+                ('run', models.IntegerField()),
+                ('kind', models.TextField()),
+                ('simulated', models.BooleanField()),
+                ('state', models.TextField()),
+                ('stopped_in', models.TextField()),
+                ('settings_version', models.IntegerField(null=True)),
+                ('campaign', models.TextField()),
+                ('site', models.TextField()),
+                ('circuit', models.TextField()),
+                ('moved', models.BooleanField()),
+                ('pulse_at', models.DateTimeField(null=True)),
+                ('ready_at', models.DateTimeField(null=True)),
+                ('pulses_behind', models.IntegerField(null=True)),
+                ('shares', models.JSONField(help_text='Seconds on the critical path, by stage.')),
+                ('stages', models.TextField(help_text='As JSON, its rows: one for each attempt and stage.')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('shot', 'analysis', 'run', 'kind', 'simulated'), name='one_imported_run')],
+            },
+        ),
+        migrations.CreateModel(
             name='Attempt',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -95,10 +148,12 @@ class Migration(migrations.Migration):
                 ('reason', models.TextField(default='')),
                 ('step', models.IntegerField(choices=[(0, 'Admitted'), (1, 'Launched'), (2, 'Collected')], default=0)),
                 ('stage', models.TextField(default='wait', help_text='The stage that it is in, or ended in.')),
+                ('stage_at', models.DateTimeField(help_text='When it entered that stage.', null=True)),
                 ('tokens', models.JSONField(default=dict, help_text='By task, the token of the one copy that may act.')),
                 ('dag_runs', models.IntegerField(default=1, help_text='More than one if Airflow lost it or it was retried.')),
                 ('triggered_at', models.DateTimeField(null=True)),
                 ('job_id', models.TextField(default='')),
+                ('circuit', models.TextField(default='', help_text='Empty if none is configured; else up, or for best effort late, refused or failed.')),
                 ('pieces', models.IntegerField(default=0)),
                 ('pieces_done', models.IntegerField(default=0)),
                 ('input_hashes', models.JSONField(default=dict, help_text='By piece, the SHA-256 of what was shipped.')),
@@ -232,6 +287,18 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(condition=models.Q(('state__in', ['pending', 'running'])), fields=['id'], name='open_runs'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['analysis', 'id'], name='runs_by_analysis'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['state', 'id'], name='runs_by_state'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['settings', 'id'], name='runs_by_settings'),
         ),
         migrations.AddConstraint(
             model_name='run',
