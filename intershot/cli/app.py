@@ -1,6 +1,8 @@
 """Gathers the commands, and turns our errors into a message and an exit status."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -39,9 +41,22 @@ app.add_typer(timing.app, name="timing")
 app.add_typer(probe.probe, name="probe")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"intershot {version('intershot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the release.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     try:
         app(prog_name="intershot")
-    except IntershotError as error:
+    except (IntershotError, OSError) as error:
         print(f"intershot: {error}", file=sys.stderr)
         sys.exit(1)

@@ -36,6 +36,9 @@ def sites(
 ) -> None:
     """Measure each site's path, and keep the result in the ledger. It fills the path: choose a quiet time."""
     if context.invoked_subcommand:
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
     with ledger_of(facility_file) as facility:
         from intershot.ledger.models import Probe

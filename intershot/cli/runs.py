@@ -20,6 +20,7 @@ from intershot.shot_lists import parse_shots
 if TYPE_CHECKING:
     from django.db.models import QuerySet
 
+    from intershot.facility.model import Facility
     from intershot.ledger.models import Run
 
 SHOTS_HELP = "Shots and ranges, such as 186610 186612-186620."
@@ -80,9 +81,7 @@ def status(
         from intershot.ledger.health import alerts
         from intershot.ledger.models import Pause
 
-        runs = _runs_of(shots, analyses).order_by("-id")
-        for name in analyses or []:
-            facility.analysis(name)
+        runs = _runs_of(facility, shots, analyses).order_by("-id")
         paused = sorted(Pause.objects.values_list("analysis", flat=True))
         faults = [{"part": row.part, "cause": row.cause, "remedy": row.remedy} for row in alerts(facility)]
         _show(runs if shots else runs[:last], as_json, paused=paused, alerts=faults)
@@ -103,11 +102,11 @@ def cancel(
     as_json: JsonOption = False,
 ) -> None:
     """End the shots' unfinished runs, and their remote processes."""
-    with ledger_of(facility_file):
+    with ledger_of(facility_file) as facility:
         from intershot.ledger import actions
         from intershot.ledger.models import Run
 
-        chosen = _runs_of(shots, analyses).filter(state__in=Run.OPEN).order_by("-id")
+        chosen = _runs_of(facility, shots, analyses).filter(state__in=Run.OPEN).order_by("-id")
         cancelled = [run.id for run in chosen if actions.cancel(run, who())]
         if not cancelled:
             raise PermanentError("No such run can be cancelled: each has ended or is writing its result.")
@@ -125,9 +124,8 @@ def retry(
         from intershot.ledger import actions
         from intershot.ledger.models import Run
 
-        latest = (
-            _runs_of(shots, analyses).order_by("shot", "analysis", "-number").distinct("shot", "analysis")
-        )
+        runs = _runs_of(facility, shots, analyses)
+        latest = runs.order_by("shot", "analysis", "-number").distinct("shot", "analysis")
         stopped = [
             run
             for run in latest
@@ -186,9 +184,11 @@ def _set_paused(facility_file: Path, analyses: list[str] | None, paused: bool, a
         print(f"Paused: {', '.join(now_paused) or 'nothing'}")
 
 
-def _runs_of(shots: list[str] | None, analyses: list[str] | None) -> "QuerySet[Run]":
+def _runs_of(facility: "Facility", shots: list[str] | None, analyses: list[str] | None) -> "QuerySet[Run]":
     from intershot.ledger.models import Run
 
+    for name in analyses or []:
+        facility.analysis(name)
     runs = Run.objects.filter(shot__in=parse_shots(" ".join(shots))) if shots else Run.objects.all()
     return runs.filter(analysis__in=analyses) if analyses else runs
 

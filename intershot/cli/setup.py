@@ -20,14 +20,15 @@ from intershot.cli.common import (
 )
 
 _RUN_DAY = timedelta(hours=12)
+_NO_SERVER = "mdsplus.example.org:8000"
 
 
 def init(
-    name: Annotated[str, typer.Option(help="The machine's name, for a new file.")] = "TOKAMAK",
+    name: Annotated[str | None, typer.Option(help="The machine's name, for a new file.")] = None,
     mdsplus: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Its MDSplus server, for a new file.")
     ] = None,
-    tree: Annotated[str, typer.Option(help="Its own tree, for a new file.")] = "TOKAMAK",
+    tree: Annotated[str | None, typer.Option(help="Its own tree, for a new file.")] = None,
     facility_file: FacilityOption = DEFAULT_FACILITY,
     as_json: JsonOption = False,
 ) -> None:
@@ -40,13 +41,17 @@ def init(
     from intershot.result_trees import create_result_trees
 
     if new := not facility_file.exists():
-        values = {"name": name, "tree": tree, "address": mdsplus or "mdsplus.example.org:8000"}
+        values = {"name": name or "TOKAMAK", "tree": tree or "TOKAMAK", "address": mdsplus or _NO_SERVER}
         starter = Template((files("intershot.facility") / "starter.toml").read_text(encoding="utf-8"))
         facility_file.parent.mkdir(parents=True, exist_ok=True)
         text = starter.substitute(
             {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
         )
         facility_file.write_text(text, encoding="utf-8")
+    elif name or mdsplus or tree:
+        raise PermanentError(
+            f"{facility_file} exists, and --name, --mdsplus and --tree are for a new file. Edit it instead."
+        )
     try:
         facility = load_facility(facility_file)
     except FacilityError:
@@ -55,7 +60,10 @@ def init(
         raise
     if new and not as_json:
         print(f"Wrote {facility_file}. Edit it for your machine, then run `intershot init` again.")
-    trees = create_result_trees(facility) if mdsplus or not new else []
+    has_server = facility.mdsplus.server(facility.mdsplus.results).address != _NO_SERVER
+    if not (new or has_server):
+        raise PermanentError(f"Put your MDSplus server in place of {_NO_SERVER} in {facility_file}.")
+    trees = create_result_trees(facility) if has_server else []
     if as_json:
         print_json({"facility": str(facility_file.absolute()), "created": new, "trees": trees})
     elif trees:
@@ -78,9 +86,9 @@ def doctor(
     """Check everything that a run day needs; status 1 if anything is wrong."""
     end = end_of_day(until, datetime.now().astimezone())
     with ledger_of(facility_file) as facility:
-        from intershot.doctor import examine
+        from intershot.doctor.examination import examine
 
-        findings = examine(facility, end, shot)
+        findings = examine(facility, facility_file, end, shot)
     faults = sum(not finding.ok for finding in findings)
     if as_json:
         print_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
@@ -106,4 +114,8 @@ def end_of_day(text: str | None, now: datetime) -> datetime:
         end = datetime.fromisoformat(text).astimezone()
     except (ValueError, IndexError):
         raise PermanentError(f"--until {text!r} is not a time such as 17:30 or 2027-03-01T17:30.") from None
-    return end if ":" in text or "T" in text else end + timedelta(days=1)
+    if ":" not in text and "T" not in text:
+        end += timedelta(days=1)
+    if end <= now:
+        raise PermanentError(f"--until {text} has passed already.")
+    return end

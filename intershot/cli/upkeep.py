@@ -12,7 +12,9 @@ from intershot.cli.common import DEFAULT_FACILITY, FacilityOption, JsonOption, l
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(help="A new file, or a folder in which to name one by the time.")],
+    file: Annotated[
+        Path, typer.Argument(help="A new NAME.dump, or a folder in which to name one by the time.")
+    ],
     facility_file: FacilityOption = DEFAULT_FACILITY,
     as_json: JsonOption = False,
 ) -> None:
@@ -22,7 +24,7 @@ def backup(
 
         from intershot.ledger.backup import save
 
-        if file.is_dir():
+        if file.is_dir() or not file.suffix:
             file /= f"ledger-{timezone.now():%Y%m%dT%H%M%SZ}.dump"
         save(facility, file)
     if as_json:

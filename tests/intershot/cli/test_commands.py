@@ -34,6 +34,12 @@ def test_init_makes_a_facility_file_and_its_trees_and_changes_neither_again(tmp_
     assert load_facility(tmp_path / "facility.toml").name == 'C-"Mod"'
 
 
+def test_init_says_what_to_edit_in_place_of_ignoring_it(tmp_path):
+    intershot(tmp_path, "init")
+    assert "Put your MDSplus server in place of" in intershot(tmp_path, "init").stderr
+    assert "are for a new file" in intershot(tmp_path, "init", "--mdsplus", "127.0.0.1:1").stderr
+
+
 def test_the_doctor_reports_every_fault_at_once_with_a_remedy(tmp_path):
     intershot(tmp_path, "init")
     path = tmp_path / "facility.toml"
@@ -56,6 +62,9 @@ def test_the_doctor_reports_every_fault_at_once_with_a_remedy(tmp_path):
         (["run", "12x"], "'12x' is neither a shot number"),
         (["inspect", "absent"], "absent"),
         (["init", "--tree", "a very long name"], "mdsplus.tree"),
+        (["init", "--facility", "/dev/null/facility.toml"], "/dev/null"),
+        (["doctor", "--until", "2020-01-01"], "has passed"),
+        (["probe", "--facility", "other.toml", "mdsplus"], "options go after `mdsplus`"),
         (["demo", "--exit"], "--exit needs --shots"),
         (["demo", "--replay", ".", "--tables", "."], "k-file"),
     ],

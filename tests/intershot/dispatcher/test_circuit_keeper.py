@@ -13,8 +13,8 @@ from connectors.errors import NeedsPersonError, PermanentError
 from connectors.oscars.api import TERM_S, Oscars
 from connectors.route import Route
 from intershot.dispatcher.capacity import Capacity
-from intershot.dispatcher.circuit_check import check_circuit
 from intershot.dispatcher.circuit_keeper import CircuitKeeper, keep_circuit
+from intershot.doctor.circuits import check_circuit
 from intershot.ledger.health import sick_sites
 from intershot.ledger.models import Attempt, Health, Reservation
 from intershot.simulator.oscars import OscarsDouble

@@ -1,0 +1,1 @@
+"""The check before a run day. It finds every fault in one go, and gives each its remedy."""
