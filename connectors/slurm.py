@@ -5,13 +5,30 @@ import shlex
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from connectors.config import Config
 from connectors.errors import IntershotError, NeedsPersonError, TransientError
+from connectors.spelling import explained
 
-Word = Annotated[str, Field(pattern=r"^[^\s\"'\\#]+$")]
-Option = Annotated[str, Field(pattern=r"^--[a-z][a-z-]*(=[^\s\"'\\#]+)?$")]
+# A run is one job, found by its name and folder on the default cluster, whose sbatch returns at once.
+_NOT_FOR_SITES = ("array", "chdir", "clusters", "job-name", "output", "requeue", "test-only", "wait", "wrap")
+
+
+def _leaves_the_job_ours(option: str) -> str:
+    if (name := option.partition("=")[0]).removeprefix("--") in _NOT_FOR_SITES:
+        raise ValueError(f"with {name}, Intershot could not find and follow a run's one job")
+    return option
+
+
+Word = Annotated[str, Field(pattern=r"^[^\s\"'\\#]+$"), explained("one word, with no quote, backslash or #")]
+Option = Annotated[
+    str,
+    Field(pattern=r"^--[a-z][a-z-]*(=[^\s\"'\\#]+)?$"),
+    explained("--name or --name=value, with no space, quote, backslash or #"),
+    AfterValidator(_leaves_the_job_ours),
+]
+Memory = Annotated[str, Field(pattern=r"^\d+[KMGT]?$"), explained("digits and K, M, G or T, such as 16G")]
 
 
 class Allocation(Config):
@@ -31,7 +48,7 @@ class Allocation(Config):
     """How many nodes the site's slots are spread over."""
     cpus_per_piece: int = Field(default=1, ge=1)
     """CPUs for each slot."""
-    memory: Annotated[str, Field(pattern=r"^\d+[KMGT]?$")] | None = None
+    memory: Memory | None = None
     """Memory on each node, such as `16G`."""
     wall_time_s: int = Field(default=3600, ge=60)
     """A batch job's time limit."""
@@ -126,7 +143,10 @@ def refusal(exit_status: int, complaint: str) -> IntershotError | None:
     )
     if exit_status not in (1, 126, 127, 255) or not complaint or re.search(lost_reply, complaint, re.I):
         return None
-    if re.search(r"unable to contact|temporarily|try again|submit limit|standby", complaint, re.I):
+    # Every limit gets the same sentence about a "job submit limit". The limit's own name comes before it.
+    limit = re.search(r"\b(?:QOS|Assoc)(?:Max|Min|Grp)\w+", complaint)
+    passing = r"unable to contact|temporarily|try again|standby|submit limit|SubmitJob"
+    if re.search(passing, limit[0] if limit else complaint, re.I):
         return TransientError(f"Slurm cannot take a job now: {complaint}")
     return RefusedError(f"Slurm refused the job: {complaint}", "Correct the site's launcher table.")
 

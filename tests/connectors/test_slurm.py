@@ -4,6 +4,11 @@ from pydantic import ValidationError
 from connectors import slurm
 from connectors.errors import TransientError
 
+POLICY = (
+    "sbatch: error: Batch job submission failed: "
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+)
+
 
 def test_a_batch_script_asks_for_all_that_the_facility_file_says():
     allocation = slurm.Allocation(
@@ -24,6 +29,12 @@ def test_a_batch_script_asks_for_all_that_the_facility_file_says():
 def test_an_option_cannot_leave_its_line(table):
     with pytest.raises(ValidationError):
         slurm.Allocation(**table)
+
+
+@pytest.mark.parametrize("option", ["--array=1-3", "--job-name=mine", "--requeue", "--clusters=other"])
+def test_an_option_that_would_lose_or_repeat_the_job_is_refused(option):
+    with pytest.raises(ValidationError, match="one job"):
+        slurm.Allocation(options=["--wait-all-nodes=1", option])
 
 
 @pytest.mark.parametrize(
@@ -65,6 +76,9 @@ def test_a_failed_or_empty_answer_is_no_report(answer):
             TransientError,
         ),
         (1, "Batch job submission failed: Invalid qos specification", slurm.RefusedError),
+        (1, f"sbatch: error: QOSMaxWallDurationPerJobLimit\n{POLICY}", slurm.RefusedError),
+        (1, f"sbatch: error: QOSMaxSubmitJobPerUserLimit\n{POLICY}", TransientError),
+        (1, POLICY, TransientError),
         (127, "sh: sbatch: not found", slurm.RefusedError),
     ],
 )
