@@ -2,12 +2,26 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from connectors.config import Config, Seconds
+from connectors.errors import PermanentError
+from connectors.spelling import explained
 from intershot.facility.names import EventName, Name, ServerRef, TreeName
 
-Address = Annotated[str, StringConstraints(pattern=r"^[^\s:/]+:\d{1,5}$")]
+
+def _has_a_port(address: str) -> str:
+    if not 1 <= int(address.partition(":")[2]) <= 65535:
+        raise ValueError("a port lies between 1 and 65535")
+    return address
+
+
+Address = Annotated[
+    str,
+    StringConstraints(pattern=r"^[^\s:/]+:\d{1,5}$"),
+    explained("a name or IPv4 address with its port, such as mdsplus.example.org:8000"),
+    AfterValidator(_has_a_port),
+]
 Port = Annotated[int, Field(ge=1, le=65535)]
 LARGEST_PULSE = 2**31 - 1
 Pulse = Annotated[int, Field(ge=1, le=LARGEST_PULSE)]
@@ -56,8 +70,8 @@ class Mdsplus(Config):
 
     @model_validator(mode="after")
     def _range_runs_upwards(self) -> Self:
-        if self.pulse_range[0] > self.pulse_range[1]:
-            raise ValueError("pulse_range must give its first pulse, then its last")
+        if self.pulse_range[0] >= self.pulse_range[1]:
+            raise ValueError("pulse_range must give its first pulse, then a later last one")
         return self
 
     def server(self, name: str | None = None) -> Server:
@@ -92,6 +106,17 @@ class Events(Config):
     catch_up: int = Field(default=20, ge=0, le=1000)
     """How many shots before the current one to look for, if they were fired while nobody listened."""
 
+    @field_validator("udp_address")
+    @classmethod
+    def _is_an_event_address(cls, address: str) -> str:
+        from connectors.mdsplus.events import destination  # Most commands never load the client.
+
+        try:
+            destination("ANY", address)
+        except PermanentError as fault:
+            raise ValueError(str(fault)) from None
+        return address
+
 
 class Phase(Config):
     """A step of a shot."""
@@ -100,7 +125,7 @@ class Phase(Config):
     """Arming before the plasma, the pulse itself, some data being ready, or an abort."""
     event: EventName | None = None
     """The MDSplus event that announces it."""
-    ready: str | None = None
+    ready: Annotated[str, Field(pattern=r"\S"), explained("a TDI expression")] | None = None
     """A TDI expression that is true once the phase has happened. It is polled, and it confirms each event."""
     tree: TreeName | None = None
     """The tree in which to evaluate that; by default the machine's own."""

@@ -86,9 +86,13 @@ class Facility(Config):
         faults = [
             f"analyses.{name}: a phase has the same name" for name in self.analyses if name in self.phases
         ]
-        taken = {self.mdsplus.tree: "the machine's own tree", self.index_tree: "the index tree"}
+        taken = {self.mdsplus.tree: "the machine's own tree"}
         if self.shadow:
             taken |= {analysis.tree: "a real result tree" for analysis in self.analyses.values()}
+            taken.setdefault(self.mdsplus.index_tree, "the real index tree")
+        if self.index_tree in taken:
+            faults.append(f"mdsplus.index_tree: {self.index_tree} is {taken[self.index_tree]}")
+        taken[self.index_tree] = "the index tree"
         for name in self.analyses:
             tree, key = self.result_tree(name), "scratch_tree" if self.shadow else "tree"
             if tree in taken:

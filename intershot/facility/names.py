@@ -9,11 +9,29 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, ValidationInfo
 
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=32)]
+from connectors.spelling import explained
+
+Name = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=32),
+    explained("a letter, then letters, digits, _ or -"),
+]
 # MDSplus cuts names to 12 characters, and each analysis has a node in the index tree.
-AnalysisName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=12)]
-TreeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=12, to_upper=True)]
-EventName = Annotated[str, StringConstraints(pattern=r"^[!-~]+$", max_length=64, to_upper=True)]
+AnalysisName = Annotated[
+    str,
+    StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=12),
+    explained("a small letter, then small letters, digits or _"),
+]
+TreeName = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=12, to_upper=True),
+    explained("a letter, then letters, digits or _"),
+]
+EventName = Annotated[
+    str,
+    StringConstraints(pattern=r"^[!-~]+$", max_length=64, to_upper=True),
+    explained("ASCII with no spaces"),
+]
 
 
 def written(info: ValidationInfo, *keys: str) -> dict[str, Any]:

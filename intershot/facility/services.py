@@ -1,20 +1,29 @@
 """The tables for Intershot's own services. Left out, each is embedded: `intershot up` starts it."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
 from connectors.config import Config, LocalPath, Secret
+from connectors.spelling import explained
 from intershot.facility.machine import Port
 from intershot.facility.names import Name
+
+_HOST = r"[A-Za-z0-9.-]+(:\d{1,5})?"
+RedisUrl = Annotated[
+    str, Field(pattern=rf"^rediss?://{_HOST}(/\d+)?$"), explained("rediss://HOST:PORT/0, with no password")
+]
+HttpUrl = Annotated[str, Field(pattern=r"^https?://"), explained("an address that starts with https://")]
+HttpsOrigin = Annotated[str, Field(pattern=rf"^https://{_HOST}/?$"), explained("https://HOST, with no path")]
+Origin = Annotated[str, Field(pattern=rf"^https?://{_HOST}/?$"), explained("https://HOST, with no path")]
 
 
 class Database(Config):
     """The PostgreSQL database that holds the ledger."""
 
-    host: str | None = None
+    host: str | None = Field(default=None, min_length=1)
     """The facility's own server. Without it an embedded one runs on loopback."""
     port: Port | None = None
     """By default 5432, or 25432 for the embedded server."""
@@ -39,7 +48,7 @@ class Database(Config):
 class Redis(Config):
     """The Redis through which Celery hands tasks to workers, which may be on several machines."""
 
-    url: str = Field(pattern=r"^rediss?://[A-Za-z0-9.-]+(:\d{1,5})?(/\d+)?$")
+    url: RedisUrl
     """Such as `rediss://redis.example.org:6379/0`, with no password in it. `rediss` is over TLS."""
     user: str = "default"
     """The Redis user."""
@@ -52,7 +61,7 @@ class Redis(Config):
 class Airflow(Config):
     """The Airflow that runs the DAGs."""
 
-    url: str | None = Field(default=None, pattern=r"^https?://")
+    url: HttpUrl | None = None
     """The API server of the facility's own Airflow. Without it an embedded one runs on loopback."""
     port: Port = 28080
     """The embedded API server's port."""
@@ -62,7 +71,7 @@ class Airflow(Config):
     """That user's password. The embedded Airflow makes its own."""
     slots: int = Field(default=24, ge=4, le=512)
     """How many of our tasks Airflow can run at once. An attempt takes two, or three if there are circuits."""
-    public_url: str | None = Field(default=None, pattern=r"^https://[A-Za-z0-9.-]+(:\d{1,5})?/?$")
+    public_url: HttpsOrigin | None = None
     """The HTTPS proxy by which other machines reach the embedded Airflow. It then has FAB's accounts."""
     ca_file: LocalPath | None = None
     """The authority that signed Airflow's and Redis's certificates, if it is not a public one."""
@@ -128,7 +137,7 @@ class Web(Config):
     """The IPv4 address to listen on."""
     port: Port = 8050
     """The port to listen on."""
-    url: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.-]+(:\d{1,5})?/?$")
+    url: Origin | None = None
     """The address that people open, such as that of an HTTPS proxy. Needed unless `host` is loopback."""
     proxies: tuple[str, ...] = ("127.0.0.1",)
     """The addresses or networks of proxies whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""

@@ -56,11 +56,48 @@ def test_every_fault_is_reported_at_once_under_its_key(tmp_path):
         ),
         ({"phases": {"thomson": {"ready": None}}}, "phases.thomson: a data phase needs `ready`"),
         ({"shadow": True, "analyses": {"first": {"scratch_tree": "SECOND"}}}, "SECOND is a real result tree"),
+        ({"shadow": True, "analyses": {"first": {"scratch_tree": "intershot"}}}, "is the real index tree"),
+        ({"mdsplus": {"index_tree": "raw"}}, "mdsplus.index_tree: RAW is the machine's own tree"),
         ({"format": 2}, "format: "),
     ],
 )
 def test_tables_that_do_not_fit_together_are_refused(tmp_path, changes, words):
     assert words in "\n".join(faults_of(tmp_path, changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"mdsplus": {"servers": {"main": {"address": "alcdata"}}}}, "address: write a name or IPv4 address"),
+        ({"mdsplus": {"servers": {"main": {"address": "alcdata:80000"}}}}, "address: a port lies between"),
+        ({"mdsplus": {"pulse_range": [5]}}, "mdsplus.pulse_range: the list is too short"),
+        ({"mdsplus": {"pulse_range": [5, 5]}}, "then a later last one"),
+        ({"events": {"udp_address": "224.0.0.175:4000"}}, "is no event address"),
+        ({"phases": {"thomson": {"ready": " "}}}, "phases.thomson.ready: write a TDI expression"),
+        ({"cycle_s": "20m"}, "cycle_s: give a number, with no unit"),
+        ({"analyses": {"first": {"sites": "near"}}}, "analyses.first.sites: give a list"),
+        ({"sites": {"near": {"launcher": {"account": "m1"}}}}, "sites.near.launcher: give its `kind`"),
+        ({"sites": {"near": {"launcher": {"kind": "Slurm"}}}}, "must be one of 'direct', 'slurm'"),
+        ({"web": {"url": "intershot.example.org"}}, "web.url: write https://HOST"),
+    ],
+)
+def test_a_slip_is_explained_in_the_files_own_terms(tmp_path, changes, fault):
+    [found] = faults_of(tmp_path, changes)
+    assert fault in found
+
+
+@pytest.mark.parametrize("typed", [r"\bt", r"\top.ip", r"\ne", r"data(\rmaxis)", r"2 * \f1a", r"\IP"])
+def test_a_node_in_double_quotes_is_not_misread(tmp_path, typed):
+    path = write_facility(tmp_path, {"analyses": {"first": {"setup": {"signal": "HERE"}}}})
+    path.write_text(path.read_text().replace("HERE", typed))
+    with pytest.raises(PermanentError, match="in single quotes"):
+        load_facility(path)
+
+
+def test_a_script_may_have_tabs_and_several_lines(tmp_path):
+    script = "\tmodule load efit\n\ttrue"
+    facility = make_facility(tmp_path, {"analyses": {"first": {"setup": {"before": script}}}})
+    assert facility.analyses["first"].setup.before == script
 
 
 def test_a_secret_in_the_file_is_refused_without_being_repeated(tmp_path):
