@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from connectors.errors import PermanentError
+from connectors.errors import IntershotError, PermanentError
 from intershot.cli.common import (
     DEFAULT_FACILITY,
     FacilityOption,
@@ -52,13 +52,18 @@ def sites(
         Probe.objects.exists()  # Fail now if the result could not be kept.
         results = []
         for name, login in logins.items():
-            measured = measure(login, dscp or dscps_to(facility, name), max_rate, seconds, _tell)
+            try:
+                measured = measure(login, dscp or dscps_to(facility, name), max_rate, seconds, _tell)
+            except IntershotError as fault:
+                print(f"intershot: {name}: {fault}", file=sys.stderr)
+                continue
             Probe.objects.create(site=name, **asdict(measured))
             results.append({"site": name, **asdict(measured)})
             if not as_json:
                 _print(name, measured)
         if as_json:
             print_json(results)
+        raise typer.Exit(0 if len(results) == len(logins) else 1)
 
 
 def _tell(point: "Point") -> None:
