@@ -62,7 +62,7 @@ class Scope:
 
     @contextmanager
     def opened(self) -> Iterator[tuple[str, "Records"]]:
-        """Gives the name of the file or the facility, and all its records."""
+        """Gives the name of the file or the facility, and the records to select from."""
         if self.file:
             from intershot.timing.files.reading import read_file
             from intershot.timing.files.values import Conventions
@@ -73,7 +73,7 @@ class Scope:
         with ledger_of(self.facility_file) as facility:
             from intershot.timing.ledger import read_ledger
 
-            yield facility.name, read_ledger(facility)
+            yield facility.name, read_ledger(facility, self.selection.since)
 
 
 def scoped(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,14 +2,15 @@
 
 import json
 from collections import defaultdict
+from datetime import date, datetime, time
 from functools import partial
 
 import pandas as pd
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Now
 
 from intershot.facility.model import Facility
-from intershot.ledger.models import Attempt, ImportedRun, Lease, Run, Span
+from intershot.ledger.models import Attempt, ImportedRun, Lease, Run, Shot, Span
 from intershot.timing.critical_path import ORCHESTRATION, claims
 from intershot.timing.frames import frame_of
 from intershot.timing.lateness import later_pulses
@@ -38,8 +39,13 @@ KIND = Case(
 )
 
 
-def read_ledger(facility: Facility) -> Records:
-    own, attempts = _own_runs()
+def read_ledger(facility: Facility, since: date | None = None) -> Records:
+    """A question about the days from `since` need not pay for reading the runs that ended before."""
+    # A result that a restore found in MDSplus has no times.
+    ended = Run.objects.exclude(state__in=Run.OPEN).exclude(state__in=Run.WITH_RESULT, ready_at=None)
+    if since:
+        ended = ended.filter(ended_at__gte=datetime.combine(since, time.min, facility.web.time_zone))
+    own, attempts = _own_runs(ended)
     imported = frame_of(ImportedRun.objects.all(), RUN_COLUMNS | {"shares": "str"})
     runs = pd.concat([own[list(imported)], imported], ignore_index=True).drop_duplicates(KEY)
     runs[SHARE_COLUMNS] = _by_stage(runs.pop("shares")).fillna(0).to_numpy()
@@ -55,11 +61,19 @@ def read_ledger(facility: Facility) -> Records:
     )
 
 
-def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
+def recent_since(facility: Facility, shots: int) -> date | None:
+    """The day on which the latest so many shots began; None if there are no more than that."""
+    pulses = Shot.objects.exclude(pulse_at=None).order_by("-pulse_at").values_list("pulse_at", flat=True)
+    match list(pulses[shots - 1 : shots + 1]):
+        case [datetime() as first, _]:
+            return first.astimezone(facility.web.time_zone).date()
+    return None
+
+
+def _own_runs(ended: QuerySet[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     of_attempts = ("stopped_in", "campaign", "site", "circuit", "moved")
     runs = frame_of(
-        # A result that a restore found in MDSplus has no times.
-        Run.objects.exclude(state__in=Run.OPEN).exclude(state__in=Run.WITH_RESULT, ready_at=None),
+        ended,
         {name: dtype for name, dtype in RUN_COLUMNS.items() if name not in of_attempts}
         | {"id": "int64", "publisher": "Int64", "shares": "str", "lacked": "bool"}
         | {"created_at": TIME, "ended_at": TIME},
@@ -72,9 +86,7 @@ def _own_runs() -> tuple[pd.DataFrame, pd.DataFrame]:
         lacked=~Q(went_without=[]),
     ).set_index("id")
     attempts = frame_of(
-        Attempt.objects.exclude(run__state__in=Run.OPEN).exclude(
-            run__state__in=Run.WITH_RESULT, run__ready_at=None
-        ),
+        Attempt.objects.filter(run__in=ended),
         {"id": "int64", "run_id": "int64", "attempt": "int64"}
         | dict.fromkeys(("site", "circuit", "outcome", "stopped_in"), "str"),
         attempt="number",

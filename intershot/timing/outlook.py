@@ -8,7 +8,7 @@ from typing import Any, Literal
 from django.utils import timezone
 
 from intershot.facility.model import Facility
-from intershot.ledger.models import Attempt, Run
+from intershot.ledger.models import Attempt, Pause, Run
 from intershot.ledger.summaries import leading_attempt, with_details
 from intershot.ledger.versions import checked_settings, sites_of, standing_version
 from intershot.timing.answers import Answer
@@ -90,7 +90,8 @@ def live_runs(facility: Facility) -> dict[int, Outlook]:
     now, standing = timezone.now(), cache(standing_version)
     forecasts: dict[tuple[str, int], Forecast] = {}
     left_of: dict[tuple[int, str], Range] = {}
-    outlooks = {}
+    outlooks, paused = {}, Pause.objects.in_bulk()
+    held_by: dict[tuple[int, str], str] = {}
     for run in sorted(with_details(runs), key=lambda run: facility.upstream_first.index(run.analysis)):
         version, attempt = run.settings or standing(run.analysis), leading_attempt(run)
         if attempt and attempt.state != Attempt.State.ACTIVE:
@@ -99,10 +100,16 @@ def live_runs(facility: Facility) -> dict[int, Outlook]:
         if (site, version.id) not in forecasts:
             forecasts[site, version.id] = forecast_for(facility, run.analysis, site, version.values)
         forecast = forecasts[site, version.id]
-        needed = ((run.shot_id, name) for name in facility.analyses[run.analysis].needs.analyses)
+        needed = [(run.shot_id, name) for name in facility.analyses[run.analysis].needs.analyses]
+        holders = [run.analysis] if run.analysis in paused and not run.ready_at else []
+        if holders := holders + [held_by[key] for key in needed if key in held_by]:
+            held_by[run.shot_id, run.analysis] = holders[0]
+            why = f"no forecast: {holders[0]} is paused"
+            outlooks[run.id] = _outlook(run, None, why, facility.cycle_s, now)
+            continue
         if left := _left(forecast, run, attempt, now, [left_of[key] for key in needed if key in left_of]):
             left_of[run.shot_id, run.analysis] = left
-        outlooks[run.id] = _outlook(run, left, forecast, facility.cycle_s, now)
+        outlooks[run.id] = _outlook(run, left, _no_forecast(forecast), facility.cycle_s, now)
     return outlooks
 
 
@@ -117,7 +124,7 @@ def _left(
     return forecast.remaining(Step.INPUTS, (now - run.shot.pulse_at).total_seconds())
 
 
-def _outlook(run: Run, left: Range | None, forecast: Forecast, cycle_s: float, now: datetime) -> Outlook:
+def _outlook(run: Run, left: Range | None, why_none: str, cycle_s: float, now: datetime) -> Outlook:
     assert run.shot.pulse_at
     due_at = run.shot.pulse_at + timedelta(seconds=cycle_s)
     outlook = Outlook(
@@ -126,7 +133,7 @@ def _outlook(run: Run, left: Range | None, forecast: Forecast, cycle_s: float, n
         analysis=run.analysis,
         due_at=due_at,
         verdict="late" if now > due_at else "unknown",
-        text=_no_forecast(forecast),
+        text=why_none,
     )
     if left:
         outlook.earliest_at, outlook.expected_at, outlook.latest_at = (

@@ -178,7 +178,7 @@ class Records:
         leases = self.leases
         if chosen.site:
             leases = leases[leases["site"].str.lower() == chosen.site.lower()]
-        if len(runs) == len(self.runs):
+        if len(runs) == len(self.runs) and not chosen.since:
             return leases
         ready_at = runs["ready_at"].dropna()
         if ready_at.empty:

@@ -30,7 +30,7 @@ class Supposed(BaseModel):
 def _records(request: Request, selection: Selection, every_kind: bool = False) -> "Records":
     from intershot.timing.ledger import read_ledger
 
-    return read_ledger(request.facility).select(selection, every_kind=every_kind)
+    return read_ledger(request.facility, selection.since).select(selection, every_kind=every_kind)
 
 
 @router.get("/timing/report", response=Report)

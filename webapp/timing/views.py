@@ -22,6 +22,8 @@ from webapp.request import Request
 if TYPE_CHECKING:
     from intershot.timing.records import Records
 
+RECENT_SHOTS = 500
+"""A page opens on the days of so many, so that it does not slow down over the years."""
 _STAGES = (*PARTS, OVERHEAD)
 _KINDS = {"live": "live runs", "rerun": "re-runs", "shadow": "shadow mode", "skipped": "skipped"}
 
@@ -34,13 +36,17 @@ def _page(answer: Callable[[Request, "Records"], str]) -> Callable[[Request], Ht
     @wraps(answer)
     def view(request: Request) -> HttpResponse:
         from intershot.timing.display.html import styles
-        from intershot.timing.ledger import read_ledger
+        from intershot.timing.ledger import read_ledger, recent_since
 
-        everything, typed = read_ledger(request.facility), request.GET
+        facility, typed, recent = request.facility, request.GET, recent_since(request.facility, RECENT_SHOTS)
         chosen = {name: typed[name] for name in Selection.model_fields if typed.get(name)}
-        html = fault = ""
+        if is_recent := recent and not typed:
+            chosen["since"] = str(recent)
+        html, fault, records = "", "", None
         try:
-            html = answer(request, everything.select(Selection.asked(**chosen)))
+            selection = Selection.asked(**chosen)
+            records = read_ledger(facility, selection.since)
+            html = answer(request, records.select(selection))
         except PermanentError as error:
             fault = str(error)
         context = {
@@ -49,9 +55,11 @@ def _page(answer: Callable[[Request, "Records"], str]) -> Callable[[Request], Ht
             "fault": fault,
             "styles": styles(),
             "typed": typed,
-            "filter": urlencode(chosen),
+            "since": chosen.get("since", ""),
+            "is_recent": is_recent,
+            "filter": urlencode({"since": ""} | chosen),
             "splits": get_args(Split),
-            "choices": _choices(everything, chosen),
+            "choices": _choices(records or read_ledger(facility, recent), chosen),
             "stages": [
                 (name, typed.get(f"scale.{name}", ""), typed.get(f"set.{name}", "")) for name in _STAGES
             ],
@@ -64,7 +72,10 @@ def _page(answer: Callable[[Request, "Records"], str]) -> Callable[[Request], Ht
 def _choices(records: "Records", chosen: dict[str, str]) -> list[tuple[str, str, dict[str, str], str]]:
     """Each list's name, label, options by value, and chosen value."""
     lists = {
-        name: (name.capitalize(), {"": "any"} | {each: each for each in records.names(name)})
+        name: (
+            name.capitalize(),
+            {"": "any"} | {each: each for each in (*records.names(name), chosen.get(name)) if each},
+        )
         for name in ("campaign", "analysis", "site")
     } | {
         "circuit": ("Circuit", {"": "any"} | {state: state.replace("_", " ") for state in get_args(Circuit)}),

@@ -68,7 +68,8 @@ def choices(cells: Cells, column: str, allowed: Sequence[str], default: str | No
 def whole_numbers(cells: Cells, column: str, least: int = 0) -> pd.Series:
     def read(text: str) -> float:
         text = unicodedata.normalize("NFKC", text).removeprefix("#")
-        if re.fullmatch(r"[1-9]\d{0,2}([,. '’]\d{3})+", text):
+        # Only shots run to thousands: attempt 1.000 is the first, from a column with three decimals.
+        if column == "shot" and re.fullmatch(r"[1-9]\d{0,2}([,. '’]\d{3})+", text):
             return float(re.sub(r"\D", "", text))
         # 1.87E+05 has lost its last digits, but 1.86610E+05 has not.
         if (found := re.fullmatch(r"\d\.?(\d*)[eE]\+?(\d\d?)", text)) and int(found[2]) <= len(found[1]):

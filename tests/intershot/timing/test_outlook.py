@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from connectors.errors import PermanentError
+from intershot.ledger.actions import pause
 from intershot.stages.hold import Hold
 from intershot.timing.outlook import live_runs, next_run
 from tests.doubler import Doubler
@@ -67,6 +68,18 @@ def test_a_run_is_not_expected_before_the_one_that_it_needs(tmp_path):
     first = under_way(facility, 100, "compute", 10)
     outlooks = live_runs(facility)
     assert (outlooks[first.id].verdict, outlooks[second.id].verdict) == ("in time", "late")
+
+
+def test_a_run_that_a_pause_holds_up_is_promised_for_no_time(tmp_path):
+    facility = with_history(tmp_path)
+    for shot in range(1, 6):
+        record_run(facility, shot, {"compute": 10}, analysis="second")
+    fetched = under_way(facility, 99, "compute", 10)
+    held = [under_way(facility, 100, "wait", 0, analysis=name).id for name in ("first", "second")]
+    pause(facility, ["first"], "me")
+    outlooks = live_runs(facility)
+    assert [outlooks[run_id].text for run_id in held] == ["no forecast: first is paused"] * 2
+    assert outlooks[fetched.id].verdict == "in time"
 
 
 def test_with_no_history_a_live_run_says_so(tmp_path):

@@ -14,6 +14,7 @@ from tests.doubler import Doubler
 from tests.timings import HEADER, PAPER, record_run, saved, under_way
 from tests.webapp.callers import logged_in, script
 from webapp.control_room.regions import Regions
+from webapp.timing import views
 
 PAGES = ("/timing", "/timing/compare?by=circuit", "/timing/what-if")
 
@@ -48,6 +49,20 @@ def test_a_mistake_is_explained_and_what_was_typed_is_kept(history, path):
     assert response.status_code == 422
     assert 'value="soon"' in response.text
     assert 'role="alert"' in response.text
+
+
+def test_a_long_ledger_opens_on_its_latest_days_and_the_rest_is_a_click_away(facility, monkeypatch):
+    monkeypatch.setattr(views, "RECENT_SHOTS", 2)
+    for shot in range(1, 6):
+        record_run(facility, shot, {"compute": 10}, pulse_at=timezone.now() - timedelta(days=12 - 2 * shot))
+    client, since = logged_in("viewer"), timezone.now().date() - timedelta(days=4)
+    page = client.get("/timing").text
+    assert "2 live runs" in page
+    assert f'name="since" value="{since}"' in page
+    assert f"/timing/export?since={since}" in page
+    assert len(read_ledger(facility, since).runs) == 2
+    assert "5 live runs" in client.get("/timing?since=").text
+    assert "1 live run" in client.get("/timing?shots=1").text
 
 
 def test_imported_names_stay_text(facility, tmp_path):

@@ -37,6 +37,7 @@ def exported(records, path):
         f"Timings, spring\n\n{CLEAN},,,\n  \n# the end\n{HEADER}\n",
         CLEAN.replace("seconds\n", "seconds (s)\n,,,s\n"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",1.000\n").replace("1.000", "run", 1),
         'note,Seconds,stage,analysis,shot\n"a\nb",150.5,write-back,transp,186610\né,2400,compute,Transp,186610'.encode(
             "cp1252"
         ),
