@@ -23,11 +23,11 @@ TABS = [
 
 def frame(request: HttpRequest) -> dict[str, Any]:
     caller = getattr(request, "caller", NOBODY)
-    section = "/" + request.path.split("/")[1]
+    section = request.path.split("/")[1]
     tabs = [(label, reverse(name)) for label, name, role in TABS if caller.role >= role]
     return {
         "facility": settings.FACILITY,
         "caller": caller,
-        "tabs": [(label, url, url == section) for label, url in tabs],
+        "tabs": [(label, url, url.split("/")[1] == section) for label, url in tabs],
         "acts_as": {role.label: caller.role >= role for role in Role},
     }

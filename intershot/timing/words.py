@@ -5,7 +5,9 @@ def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
     size = abs(seconds)
-    decimals = 0 if size >= 99.95 or size == 0 else 1 if size >= 0.995 else 2
+    if size < 0.0005:
+        return "0 s"
+    decimals = 0 if size >= 99.95 else 1 if size >= 0.995 else 2 if size >= 0.0095 else 3
     return f"{seconds:.{decimals}f} s".replace("-", "−")
 
 

@@ -19,7 +19,7 @@ from intershot.mdsplus import Servers, shots_present
 from intershot.stages.fetch import fetch, require
 from webapp.analyses.drafts import Draft
 from webapp.charts import Chart, line
-from webapp.runs.results import with_fitting_axes
+from webapp.runs.results import INDEX, with_fitting_axes
 
 AT_ONCE = 2
 _turns = BoundedSemaphore(AT_ONCE)
@@ -111,7 +111,8 @@ def report(trial: Trial) -> TrialReport:
         fault=trial.fault,
         pieces=len(trial.pieces),
         inputs=inputs,
-        charts=list(_charts(trial.signals)),
+        # Grids and channel positions, which have no axis of their own, come after the measurements.
+        charts=sorted(_charts(trial.signals), key=lambda chart: chart.x_label == INDEX),
         files=list(_files(trial.pieces)),
     )
 

@@ -54,8 +54,11 @@ class _Named(BaseModel):
 @needs(Role.VIEWER)
 @require_safe
 def analyses(request: Request) -> HttpResponse:
-    pauses = Pause.objects.in_bulk()
-    listed = [(n, a, standing_version(n), pauses.get(n)) for n, a in request.facility.analyses.items()]
+    facility, pauses = request.facility, Pause.objects.in_bulk()
+    listed = [
+        (name, each, facility.result_tree(name), standing_version(name), pauses.get(name))
+        for name, each in facility.analyses.items()
+    ]
     return render(request, "analyses/list.html", {"analyses": listed})
 
 

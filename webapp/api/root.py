@@ -8,13 +8,18 @@ from webapp.api import access, analyses, runs, shots, system, timing
 from webapp.api.common import VIEWER
 from webapp.errors import answer_to, refusal
 
+
+class _Docs(Swagger):
+    template = "api/docs.html"
+
+
 api = NinjaAPI(
     title="Intershot",
     version="1",
-    description="Send `Authorization: Bearer TOKEN`. Lists give `items`, newest first, and the `next` page.",
+    description="Send Authorization: Bearer TOKEN. Lists give items, newest first, and the next page.",
     urls_namespace="api",
     auth=VIEWER,
-    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+    docs=_Docs(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
 )
 for router in (shots.router, runs.router, analyses.router, timing.router, system.router, access.router):
     api.add_router("", router)

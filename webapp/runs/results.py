@@ -15,6 +15,8 @@ from intershot.facility.model import Facility
 from intershot.ledger.models import Run
 from intershot.mdsplus import Servers
 
+INDEX = "index"
+
 
 @dataclass(frozen=True)
 class Shown:
@@ -95,7 +97,7 @@ def with_fitting_axes(signal: Signal) -> Signal:
     axes = []
     for index, length in enumerate(reversed(signal.data.shape)):
         fits = index < len(signal.axes) and signal.axes[index].data.shape == (length,)
-        axes.append(signal.axes[index] if fits else Signal(np.arange(length), "index"))
+        axes.append(signal.axes[index] if fits else Signal(np.arange(length), INDEX))
     return replace(signal, axes=tuple(axes))
 
 

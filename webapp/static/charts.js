@@ -90,11 +90,21 @@ function trace({ name, x, y, colour: place, style }, colour) {
   };
 }
 
+// A line on the very edge of the plot would lose half its width.
+function padded(values) {
+  const known = values.filter((value) => value !== null);
+  const [low, high] = [Math.min(...known), Math.max(...known)];
+  return { include: [low - 0.03 * (high - low), high + 0.03 * (high - low)] };
+}
+
 function layout(figure, canvas, chart, colour) {
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const axis = { gridcolor: colour("rule"), zerolinecolor: colour("rule"), automargin: true, ticklabelstandoff: 3 };
   const title = (label) => ({ text: text(label), standoff: 2, font: { size: 0.75 * rem } });
   const cursor = { type: "line", x0: chart.cursor, x1: chart.cursor, yref: "paper", y0: 0, y1: 1 };
+  const all = (coordinate) => chart.lines.flatMap((line) => line[coordinate]);
+  // A density of 1e14 is not written "100T".
+  const exponentformat = all("y").some((y) => Math.abs(y) >= 1e9) ? "power" : "SI";
   return {
     width: canvas.clientWidth,
     height: canvas.clientHeight,
@@ -104,8 +114,8 @@ function layout(figure, canvas, chart, colour) {
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(figure).fontFamily, size: 0.72 * rem, color: colour("muted") },
     showlegend: !chart.to_scale && chart.lines.length > 1 && "chart" in figure.dataset,
-    xaxis: { ...axis, title: title(chart.x_label), exponentformat: "none" },
-    yaxis: chart.to_scale ? { ...axis, title: title(chart.y_label), scaleanchor: "x" } : { ...axis, exponentformat: "SI" },
+    xaxis: { ...axis, title: title(chart.x_label), exponentformat: "none", autorangeoptions: chart.to_scale ? padded(all("x")) : {} },
+    yaxis: chart.to_scale ? { ...axis, title: title(chart.y_label), scaleanchor: "x" } : { ...axis, exponentformat },
     shapes: chart.cursor === null ? [] : [{ ...cursor, line: { color: colour("muted"), width: 1, dash: "dot" } }],
   };
 }

@@ -3,13 +3,20 @@ import { drawCharts, redrawCharts } from "./charts.js";
 
 const root = document.documentElement;
 const dark = matchMedia("(prefers-color-scheme: dark)");
+const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : dark.matches);
+
+// Plotly and Swagger UI do not follow the page's colour scheme by themselves.
+function followTheme() {
+  root.classList.toggle("dark-mode", isDark());
+  redrawCharts();
+}
 
 document.getElementById("theme").addEventListener("click", () => {
-  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : dark.matches;
-  localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
-  redrawCharts();
+  localStorage.theme = root.dataset.theme = isDark() ? "light" : "dark";
+  followTheme();
 });
-dark.addEventListener("change", redrawCharts);
+dark.addEventListener("change", followTheme);
+followTheme();
 drawCharts(document);
 
 // A link's token is now in a cookie, and should not stay on show. Nor should a reload post a form again.

@@ -1,6 +1,7 @@
 """Lays out the charts, which are SVG so that a report needs no script. Places are percentages of the plot."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -89,7 +90,7 @@ def shots(runs: pd.DataFrame, cycle_s: float) -> Chart:
                 )
                 reached_s += seconds
     drawn = {box.style for box in chart.boxes}
-    chart.legend = {style: style.replace("-", " ") for style in (*PARTS, "no-result") if style in drawn}
+    chart.legend = {style: re.sub("[-_]", " ", style) for style in (*PARTS, "no-result") if style in drawn}
     if cut := int((shown["latency_s"] > chart.top).sum()):
         chart.note = f"{counted(cut, 'bar')} cut short at the top."
     return chart

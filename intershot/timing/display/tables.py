@@ -49,7 +49,7 @@ def overview(report: Report) -> Table:
     return Table(
         "On time",
         ("Analysis", "Runs", "No result", "Within the cycle (95% interval)", "Before the next shot",
-         "Median turnaround", "Median overhead", "Pulses behind"),
+         "Median turnaround", "Median overhead", "Behind"),
         [
             (name, f"{timing.runs:,}", f"{timing.without_result:,}", _estimate(timing.on_time, ON_TIME),
              percent(timing.before_next_shot_share), duration(timing.turnaround_p50_s),
@@ -61,9 +61,9 @@ def overview(report: Report) -> Table:
 
 
 def _behind(timing: AnalysisTiming) -> str:
-    counts = {"1": timing.pulses_behind.get(1, 0), "2": timing.pulses_behind.get(2, 0)}
+    counts = {"1 pulse": timing.pulses_behind.get(1, 0), "2 pulses": timing.pulses_behind.get(2, 0)}
     counts["3 or more"] = sum(count for behind, count in timing.pulses_behind.items() if behind > 2)
-    return ", ".join(f"{by} ({counted(count, 'run')})" for by, count in counts.items() if count) or "none"
+    return ", ".join(f"{counted(count, 'run')} by {by}" for by, count in counts.items() if count) or "none"
 
 
 def stages(timing: AnalysisTiming) -> Table:

@@ -34,7 +34,7 @@ def test_a_file_is_reported_with_no_database_and_no_facility_file(tmp_path):
 
 def test_each_question_can_be_asked_of_a_file(tmp_path):
     paper = ("--file", saved(tmp_path, PAPER))
-    assert "1 (1 run)" in timing("report", *paper, "--cycle", 1500)
+    assert "1 run by 1 pulse" in timing("report", *paper, "--cycle", 1500)
     assert "3000 s → 801 s" in timing("what-if", *paper, "--scale", "compute=1/3", "--set", "overhead=1")
     assert "0% → 100%" in timing("what-if", *paper, "--remove", "collect", "--at-cycle", 2600)
     assert "too little data" in timing("compare", "shot", 1, *paper)

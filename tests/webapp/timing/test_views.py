@@ -100,8 +100,8 @@ def test_the_forms_forecast_follows_what_is_typed(history, monkeypatch):
     monkeypatch.setattr(Doubler, "work_ratio", lambda _, new, earlier, quality: new.factor / earlier.factor)
     client, path = logged_in("physicist"), "/analyses/first/forecast"
     assert f'data-source="{path}"' in client.get("/analyses/first").text
-    assert "about 140 s, in time" in client.get(path).text
-    assert "about 1600 s, 1 pulse behind" in client.post(path, {"values.factor": 8, "sites": "far"}).text
+    assert "About 140 s, in time" in client.get(path).text
+    assert "About 1600 s, 1 pulse behind" in client.post(path, {"values.factor": 8, "sites": "far"}).text
     assert "No forecast until" in client.post(path, {"values.factor": "x", "sites": "far"}).text
     assert "no history yet" in client.get("/analyses/second/forecast").text
 
