@@ -24,13 +24,16 @@ class Config(BaseModel):
 
 def _beside_facility_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"this machine has no account {path.parts[0]}") from None
 
 
 LocalPath = Annotated[Path, AfterValidator(_beside_facility_file)]
 """A path on this machine. A relative one starts at the facility file's folder."""
 
-Seconds = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86_400)]
 
 ServiceUrl = Annotated[str, Field(pattern=r"^(https://\S+|http://127\.0\.0\.1:\d+(/\S*)?)$")]
 """An address that is sent credentials, so plain HTTP will do only on loopback."""

@@ -38,6 +38,7 @@ def generated_secret(home: Path, name: str) -> str:
     """A random secret, made at its first use and kept in the facility's home."""
     path = home / "secrets" / name
     if not path.exists():
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with created_once(path) as file:
             file.write(secrets.token_hex(32).encode())
     return known_secret(path.read_text().strip())

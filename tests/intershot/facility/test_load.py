@@ -74,6 +74,7 @@ def test_tables_that_do_not_fit_together_are_refused(tmp_path, changes, words):
         ({"mdsplus": {"pulse_range": [5, 5]}}, "then a later last one"),
         ({"events": {"udp_address": "224.0.0.175:4000"}}, "is no event address"),
         ({"phases": {"thomson": {"ready": " "}}}, "phases.thomson.ready: write a TDI expression"),
+        ({"home": "~nobody-here/x"}, "home: this machine has no account ~nobody-here"),
         ({"cycle_s": "20m"}, "cycle_s: give a number, with no unit"),
         ({"analyses": {"first": {"sites": "near"}}}, "analyses.first.sites: give a list"),
         ({"sites": {"near": {"launcher": {"account": "m1"}}}}, "sites.near.launcher: give its `kind`"),
