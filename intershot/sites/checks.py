@@ -55,5 +55,16 @@ def engines(shell: Shell, by_code: Mapping[str, Engine], preamble: str) -> list[
                 detail = f"{program} was not found. {done.stderr}".strip()
                 findings.append(Finding(f"engine {code}", False, detail, remedy))
             else:
-                findings.append(Finding(f"engine {code}", True, done.text))
+                findings.append(
+                    _absent_folder(shell, code, engine) or Finding(f"engine {code}", True, done.text)
+                )
     return findings
+
+
+def _absent_folder(shell: Shell, code: str, engine: Engine) -> Finding | None:
+    """A variable whose value starts and ends with a slash names a folder, such as EFIT's tables."""
+    for name, value in engine.environment.items():
+        if value[:1] == value[-1:] == "/" and shell.run(f"cd {shlex.quote(value)}").exit_status:
+            remedy = f"Put the folder on the site, or correct the engine's environment.{name}."
+            return Finding(f"engine {code}", False, f"{name} is {value}, which cannot be opened", remedy)
+    return None

@@ -168,10 +168,12 @@ def test_check_reports_every_fault_with_a_remedy(rig_of, tmp_path):
         engines = {
             "efit": {"name": "EFIT", "command": ["efit"], "environment": {"PATH": f"{tmp_path}/engines"}},
             "transp": {"name": "TRANSP", "command": ["/no/transp"]},
+            "command": {"name": "mine", "command": ["sh"], "environment": {"TABLES": "/no/tables/"}},
         }
         rig = rig_of(ssh=sshd.login, engines=engines, folder=f"{tmp_path}/rc/runs")
         findings = rig.site.check()
-    assert {finding.subject for finding in findings if not finding.ok} == {"disk", "clock", "engine transp"}
+    faults = {finding.subject for finding in findings if not finding.ok}
+    assert faults == {"disk", "clock", "engine transp", "engine command"}
     assert all(finding.remedy for finding in findings if not finding.ok)
     assert [(finding.subject, finding.ok) for finding in rig.site.check()] == [("login", False)]
 
