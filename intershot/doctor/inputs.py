@@ -7,7 +7,7 @@ from functools import partial
 from django.db import ProgrammingError
 
 from codes.errors import NothingToAnalyseError
-from codes.protocol import Engine, RunContext, Signals, Source
+from codes.protocol import Signals, Source
 from connectors.config import Config
 from connectors.errors import IntershotError, NeedsPersonError, PermanentError
 from connectors.findings import Finding
@@ -19,6 +19,7 @@ from intershot.ledger.sync import LEDGER_DOWN
 from intershot.ledger.versions import checked_settings, standing_version
 from intershot.mdsplus import Servers
 from intershot.stages.fetch import fetch
+from intershot.stages.rehearsal import rehearsal_context
 
 _SHOTS_BACK = 20
 _NO_LEDGER = (*LEDGER_DOWN, ProgrammingError)  # The database's own check tells of that.
@@ -127,7 +128,7 @@ def _preparation(facility: Facility, name: str, shot: int, settings: Config, sig
     analysis, subject = facility.analyses[name], f"files of {name}"
     for site in analysis.sites:
         try:
-            analysis.bound_code.prepare(_context(facility, name, shot, site), settings, signals)
+            analysis.bound_code.prepare(rehearsal_context(facility, name, shot, site), settings, signals)
         except NothingToAnalyseError as skip:
             return Finding(subject, True, f"shot {shot} would be skipped: {skip}")
         except NeedsPersonError as fault:
@@ -136,18 +137,3 @@ def _preparation(facility: Facility, name: str, shot: int, settings: Config, sig
             remedy = f"Correct analyses.{name} or its engine on {site}, {_OR_ANOTHER}"
             return Finding(subject, False, str(fault) or repr(fault), remedy)
     return Finding(subject, True, f"they can be prepared from shot {shot}")
-
-
-def _context(facility: Facility, name: str, shot: int, site: str) -> RunContext:
-    """A run's, but for its pulse and run numbers, which are not reserved."""
-    analysis, server = facility.analyses[name], facility.mdsplus.server(facility.mdsplus.results)
-    return RunContext(
-        device=facility.name,
-        shot=shot,
-        engine=facility.sites[site].engines.get(analysis.code) or Engine(name=name),
-        slots=facility.sites[site].slots,
-        take_numbers=lambda count: range(1, count + 1),
-        tree=facility.result_tree(name),
-        pulse=facility.mdsplus.pulse_range[0] if analysis.bound_code.has_run_numbers else None,
-        server=server.address_from_sites or server.address,
-    )

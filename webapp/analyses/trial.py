@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from codes.errors import NothingToAnalyseError
-from codes.protocol import Engine, Piece, RunContext, Signals
+from codes.protocol import Piece, Signals
 from connectors.errors import PermanentError, TransientError
 from connectors.signals import Missing, Signal
 from intershot.facility.model import Facility
@@ -17,6 +17,7 @@ from intershot.ledger.runs import results
 from intershot.ledger.versions import checked_settings
 from intershot.mdsplus import Servers, shots_present
 from intershot.stages.fetch import fetch, require
+from intershot.stages.rehearsal import rehearsal_context
 from webapp.analyses.drafts import Draft
 from webapp.charts import Chart, line
 from webapp.runs.results import INDEX, with_fitting_axes
@@ -49,24 +50,13 @@ def try_settings(facility: Facility, analysis: str, draft: Draft, shot: int) -> 
 
 
 def _trial(facility: Facility, name: str, draft: Draft, shot: int) -> Trial:
-    analysis, site = facility.analyses[name], facility.sites[draft.sites[0]]
-    code, settings = analysis.bound_code, checked_settings(facility, name, draft.values)
+    code, settings = facility.analyses[name].bound_code, checked_settings(facility, name, draft.values)
     shots_present(facility.mdsplus, [shot])
     sources = code.sources(settings)
     upstream = {up: run for up in facility.upstream_of(name) if (run := results(facility, shot, up).last())}
     with Servers(facility.mdsplus) as servers:
         signals = fetch(facility, servers.read, shot, sources, upstream)
-    server = facility.mdsplus.server(facility.mdsplus.results)
-    context = RunContext(
-        device=facility.name,
-        shot=shot,
-        engine=site.engines.get(analysis.code) or Engine(name=name),
-        slots=site.slots,
-        take_numbers=lambda count: range(1, count + 1),
-        tree=facility.result_tree(name),
-        pulse=facility.mdsplus.pulse_range[0] if code.has_run_numbers else None,
-        server=server.address_from_sites or server.address,
-    )
+    context = rehearsal_context(facility, name, shot, draft.sites[0])
     try:
         require(sources, signals)
         return Trial(shot, signals, list(code.prepare(context, settings, signals).pieces), "")
