@@ -45,9 +45,10 @@ def edited(tmp_path_factory):
 
 
 def child(demo, word):
-    [found] = [
-        each for each in psutil.Process(demo.process.pid).children() if word in " ".join(each.cmdline())
+    children = [
+        each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == demo.process.pid
     ]
+    [found] = [each for each in children if word in " ".join(each.info["cmdline"] or ())]
     return found
 
 
