@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from codes.efit.engine.library import machine_file
 from codes.efit.engine.machine import MOST_PARTS, read_machine
 from codes.efit.engine.wall import read_outline
 from codes.efit.inputs import KEYS
@@ -44,12 +45,7 @@ class Tables:
 
     @classmethod
     def _read(cls, folder: Path, shot: int) -> Self:
-        periods = [
-            path for path in folder.glob("green/*") if path.name.isdecimal() and int(path.name) <= shot
-        ]
-        if not periods:
-            raise PermanentError(f"there is no green/<first shot>/mhdin.dat for shot {shot}")
-        content = (max(periods, key=lambda path: int(path.name)) / "mhdin.dat").read_bytes()
+        content = machine_file(shot, folder / "green").read_bytes()
         machine, groups = read_machine(content), read_namelists(content)
 
         probes, loops = len(machine.probes.centres_m), len(machine.loops_m)

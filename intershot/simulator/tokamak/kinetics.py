@@ -87,12 +87,15 @@ def _true_profiles(discharge: Discharge, system: _System) -> dict[str, Array]:
         density_m3[row] = scenario.density_m3(time_s[row]) / mean * _density_shape(flux[row])
         pressure_pa[row] = equilibrium.pressure_pa(flux[row])
 
-    # Beams heat the ions and spin them, so both follow the fast ions' share of the energy.
     fast_part = 1 - thermal_part[:, None]
-    ti_over_te = 0.8 + 2.5 * fast_part
     fast_ions_m3 = 1.5 * fast_part * pressure_pa / (1e3 * elementary_charge * _MEAN_FAST_ENERGY_KEV)
     ions_m3 = ions_per_electron(scenario.zeff) * density_m3 - fast_ions_m3
-    te_ev = (1 - fast_part) * pressure_pa / (elementary_charge * (density_m3 + ions_m3 * ti_over_te))
+    thermal_ev_m3 = (1 - fast_part) * pressure_pa / elementary_charge
+    # The temperatures differ by what it takes to carry the exchange, which is spread as the pressure is.
+    exchange_per_s = np.interp(time_s, power.time_s, power.exchange_w / power.thermal_energy_j)[:, None]
+    equilibration_s = _equilibration_s(thermal_ev_m3 / (density_m3 + ions_m3), density_m3)
+    ti_over_te = np.exp(-2 * exchange_per_s * equilibration_s)
+    te_ev = thermal_ev_m3 / (density_m3 + ions_m3 * ti_over_te)
     outside = np.exp(-(flux - 1).clip(0) / _EDGE_DECAY)
     return {
         "electron_density": density_m3 * outside,
@@ -100,6 +103,11 @@ def _true_profiles(discharge: Discharge, system: _System) -> dict[str, Array]:
         "ion_temperature": te_ev * ti_over_te * outside,
         "rotation": (1e4 + 5e5 * fast_part) * (1 - 0.9 * flux.clip(0, 1)) ** 1.5 * outside,
     }
+
+
+def _equilibration_s(temperature_ev: Array, density_m3: Array) -> Array:
+    """Spitzer's time for electrons to share their energy with deuterons, for a Coulomb logarithm of 16."""
+    return 3.9e13 * temperature_ev**1.5 / density_m3
 
 
 def _density_shape(normalised_flux: Array) -> Array:

@@ -18,6 +18,8 @@ FIRST_S = 0.1
 _FIRST_CURRENT_A = 2.5e5
 _FLAT_TOP_S = 0.7
 _RAMP_DOWN_S = 0.6
+_SWITCHING_S = 2 * STEP_S
+"""Heating ramps up and down over this long, so that the equilibria resolve the fast ions' energy."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Heating:
     off_s: float
 
     def at(self, time_s: Array) -> Array:
-        return np.where((self.on_s <= time_s) & (time_s < self.off_s), self.power_w, 0.0)
+        corners_s = [self.on_s, self.on_s + _SWITCHING_S, self.off_s - _SWITCHING_S, self.off_s]
+        return np.asarray(np.interp(time_s, corners_s, [0, self.power_w, self.power_w, 0]))
 
 
 @dataclass(frozen=True)

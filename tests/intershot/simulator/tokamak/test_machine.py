@@ -37,10 +37,22 @@ def test_a_shot_is_reconstructed_at_a_hundred_slices_within_the_stated_errors(ef
     assert not beyond_stated_errors(efit01)
 
 
-def test_transp_finds_the_stored_energy_within_three_percent_at_every_time(efit01, tmp_path):
-    result = analyse(Tokamak(), SHOT, "transp", tmp_path, upstream={"efit01": efit01})
-    assert not result.shortfalls
-    errors = energy_errors(result.nodes, Tokamak().truth(SHOT))
+@pytest.fixture(scope="module")
+def transp(efit01, tmp_path_factory):
+    return analyse(Tokamak(), SHOT, "transp", tmp_path_factory.mktemp("transp"), upstream={"efit01": efit01})
+
+
+@pytest.mark.parametrize("name", ["CONDE", "CONDI"])
+def test_heat_flows_down_the_gradient_at_mid_radius_while_the_beams_are_on(transp, name):
+    diffusivity_cm2_s = transp.nodes[f".TRANSP_OUT:{name}"]
+    rho, time_s = (axis.data for axis in diffusivity_cm2_s.axes)
+    heated = diffusivity_cm2_s.data[(time_s > 1.1) & (time_s < 2.0), np.searchsorted(rho, 0.5)]
+    assert 0 < heated.min() < heated.max() < 2e4
+
+
+def test_transp_finds_the_stored_energy_within_three_percent_at_every_time(transp):
+    assert not transp.shortfalls
+    errors = energy_errors(transp.nodes, Tokamak().truth(SHOT))
     assert len(errors["uthrm"]) > 100
     assert errors["uthrm"].max() < 3
     assert errors["utotl"].max() < 3
