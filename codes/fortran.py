@@ -25,6 +25,13 @@ _PLACES = np.zeros((WIDTH, 2))
 _PLACES[[1, *range(3, 12)], 0] = _TENS[9::-1]
 _PLACES[14:, 1] = 10, 1
 
+# A field is written as four words of four characters: ` 0.1`, `2345`, `6789` and `E+01`.
+_HEADS = np.array([f"{sign}0.{digit}" for sign in " -" for digit in range(10)], "S4").view(np.uint32)
+_DIGITS = (np.indices((10,) * 4, np.uint8).reshape(4, -1).T + ord("0")).copy().view(np.uint32).ravel()
+_EXPONENTS = np.array([f"E{power:+03d}" for power in range(-99, 100)], "S4").view(np.uint32)
+_TOO_LARGE = 9.999999995e98
+_TO_NINE_DIGITS = 10.0 ** (9 - np.arange(-99, 100))
+
 
 class Columns:
     """Reads a formatted file from the top down. Errors name what was being read, and the line."""
@@ -135,23 +142,24 @@ def format_reals(values: ArrayLike, per_line: int, indent: bytes = b"") -> bytes
     """Lines of E16.9 fields. A size that two digits of exponent cannot hold becomes 0 or infinite."""
     numbers = np.asarray(values, np.float64).ravel()
     size = np.abs(numbers)
-    ordinary = (size >= 1e-99) & (size < 9.999999995e98)
-    exponent = np.floor(np.log10(np.where(ordinary, size, 0.5))).astype(np.int64) + 1
-    mantissa = np.rint(np.where(ordinary, size, 0) * 10.0 ** (9 - exponent)).astype(np.int64)
+    ordinary = (size >= 1e-99) & (size < _TOO_LARGE)
+    place = np.floor(np.log10(np.where(ordinary, size, 0.5))).astype(np.intp) + 100
+    mantissa = np.rint(np.where(ordinary, size, 0) * _TO_NINE_DIGITS.take(place, mode="clip")).astype(np.intp)
     carried = mantissa == 10**9
     mantissa[carried] //= 10
-    exponent[carried] += 1
+    upper, first = mantissa // 10**4, mantissa // 10**8
 
-    characters = np.tile(_LEAST, (len(numbers), 1))
-    characters[numbers < 0, 0] = ord("-")
-    characters[exponent < 0, 13] = ord("-")
-    for remaining, columns in ((mantissa, range(11, 2, -1)), (np.abs(exponent), (15, 14))):
-        for column in columns:
-            remaining, digit = np.divmod(remaining, 10)
-            characters[:, column] = digit + ord("0")
-    fields = characters.view(f"S{WIDTH}").ravel()
-    for index in np.flatnonzero(~ordinary & ~(size < 1)):
-        word = b"NaN" if np.isnan(size[index]) else b"Infinity" if numbers[index] > 0 else b"-Infinity"
-        fields[index] = word.rjust(WIDTH)
+    words = np.empty((len(numbers), 4), np.uint32)
+    words[:, 0] = _HEADS.take(first + 10 * (numbers < 0))
+    words[:, 1] = _DIGITS.take(upper - first * 10**4)
+    words[:, 2] = _DIGITS.take(mantissa - upper * 10**4)
+    words[:, 3] = _EXPONENTS.take(place + carried, mode="clip")
+    fields = words.view(f"S{WIDTH}").ravel()
+    if not ordinary.all():
+        fields[np.isnan(numbers)] = b"NaN".rjust(WIDTH)
+        fields[numbers >= _TOO_LARGE] = b"Infinity".rjust(WIDTH)
+        fields[numbers <= -_TOO_LARGE] = b"-Infinity".rjust(WIDTH)
+
     text, step = fields.tobytes(), per_line * WIDTH
-    return b"".join([indent + text[start : start + step] + b"\n" for start in range(0, len(text), step)])
+    lines = [text[start : start + step] for start in range(0, len(text), step)]
+    return indent + (b"\n" + indent).join(lines) + b"\n" if lines else b""

@@ -31,6 +31,7 @@ _PART = re.compile(
 )
 _TOKEN = re.compile(rf"(?:\d+\*)?(?:{_QUOTED})|[^\s,;]+|[,;]")
 _SKIPPED = re.compile(r"(?:\A|[,;])\s*[,;]")
+_FIRST_ELEMENT = re.compile(r"\(\+?0*([1-9]\d*)(?::\d*)?\)|\(:\d*\)")
 _LOGICAL = re.compile(r"\.(?:t|f)[a-z]*\.?|t|f|true|false", re.IGNORECASE)
 
 
@@ -79,7 +80,7 @@ class _Reader:
         try:
             values = self._values(written)
             subscript = "".join((key["subscript"] or "").split())
-            if first := re.fullmatch(r"\(\+?0*([1-9]\d*)(?::\d*)?\)|\(:\d*\)", subscript):
+            if first := _FIRST_ELEMENT.fullmatch(subscript):
                 values = self._repeat(None, int(first[1] or 1) - 1) + values
             else:
                 name += subscript
@@ -152,15 +153,16 @@ def array(
     """An array as a program that declares this shape would hold it. Values past its end are left out."""
     sizes = (shape,) if isinstance(shape, int) else shape
     flat = np.full(math.prod(sizes), default, np.float64)
-    for key in group:
-        if key != name and not key.startswith(f"{name}("):
-            continue
+    for key in [key for key in group if name in key and key.partition("(")[0] == name]:
         subscripts = key[len(name) + 1 : -1].split(",")
         try:
             values = as_list(group[key])
             places = _places(subscripts, sizes) if key != name else np.arange(flat.size)
-            given = [index for index, value in enumerate(values[: len(places)]) if value is not None]
-            flat[places[given]] = [values[index] for index in given]
+            values, places = values[: len(places)], places[: len(values)]
+            if None in values:
+                places = places[[value is not None for value in values]]
+                values = [value for value in values if value is not None]
+            flat[places] = values
         except (ValueError, IndexError):
             raise FormatError(f"{key.upper()} must be numbers, in an array of shape {sizes}") from None
     return flat.reshape(sizes, order="F")

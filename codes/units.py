@@ -26,6 +26,7 @@ _FREQUENCY = (0, 0, -1, 0, 0)
 _DEFINITIONS = [
     ("s sec secs second seconds", "nuµμm", 1, (0, 0, 1, 0, 0)),
     ("m meter meters metre metres", "uµμmck", 1, (0, 1, 0, 0, 0)),
+    ("cc", "", 1e-6, (0, 3, 0, 0, 0)),
     ("kg", "", 1, (1, 0, 0, 0, 0)),
     ("A amp amps ampere amperes", "mkM", 1, (0, 0, 0, 1, 0)),
     ("T tesla teslas", "uµμm", 1, (1, 0, -2, -1, 0)),
@@ -49,6 +50,14 @@ _FACTOR = re.compile(r"[\s*.·-]*(/)?\s*([^\W\d]+|[#%])(?:(?:\^|\*\*)?[({]?([+-]
 def convert(values: ArrayLike, from_units: str, to_units: str) -> NDArray[np.float64]:
     """The values in other units. A pure number's units are `1`: blank units are unknown ones."""
     return np.multiply(values, factor(from_units, to_units), dtype=np.float64)
+
+
+def is_convertible(from_units: str, to_units: str) -> bool:
+    try:
+        factor(from_units, to_units)
+    except PermanentError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=1024)

@@ -5,44 +5,41 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, create_model, model_validator
 
 from codes.efit.setup import EfitSetup
+from codes.forms import form_field
 from connectors.config import Config
 
 MOST_SLICES = 20_000
 Time = Annotated[float, Field(ge=-9999, le=1e8)]
 
 
-def _field(title: str, default: Any = None, units: str | None = None, **limits: Any) -> Any:
-    return Field(default, title=title, json_schema_extra={"units": units} if units else None, **limits)
-
-
 class EfitSettings(Config):
     """The `settings` table of an analysis whose code is `efit`."""
 
-    start_ms: Time | None = _field("Start", units="ms")
+    start_ms: Time | None = form_field("Start", units="ms")
     """The first slice's time; by default the first multiple of the step that has plasma."""
-    stop_ms: Time | None = _field("Stop", units="ms")
+    stop_ms: Time | None = form_field("Stop", units="ms")
     """No slice is later than this; by default they go on while there is plasma."""
-    step_ms: float = _field("Step", 20.0, "ms", ge=0.01, le=1e5)
+    step_ms: float = form_field("Step", 20.0, "ms", ge=0.01, le=1e5)
     """The time between slices."""
-    times_ms: tuple[Time, ...] = _field("Times", (), "ms", max_length=MOST_SLICES)
+    times_ms: tuple[Time, ...] = form_field("Times", (), "ms", max_length=MOST_SLICES)
     """A list of times, used in place of start, stop and step."""
-    average_ms: float | None = _field("Averaging", units="ms", ge=0, le=1000)
+    average_ms: float | None = form_field("Averaging", units="ms", ge=0, le=1000)
     """Signals are averaged from this long before a slice to this long after; by default IAVEM, else 5."""
-    least_current_ka: float | None = _field("Least current", units="kA", gt=0, le=1e5)
+    least_current_ka: float | None = form_field("Least current", units="kA", gt=0, le=1e5)
     """Slices with no more current than this are skipped; by default CUTIP, else 80."""
-    grid: Literal[33, 65, 129] = _field("Grid", 65)
+    grid: Literal[33, 65, 129] = form_field("Grid", 65)
     """Points along each side of the flux grid."""
-    snap: str | None = _field("Snap file")
+    snap: str | None = form_field("Snap file")
     """The facility's file of fitting options to start from; by default its first."""
-    pprime_terms: int | None = _field("p′ terms", ge=1, le=8)
+    pprime_terms: int | None = form_field("p′ terms", ge=1, le=8)
     """Terms of the polynomial for the pressure gradient (KPPCUR)."""
-    ffprime_terms: int | None = _field("FF′ terms", ge=1, le=8)
+    ffprime_terms: int | None = form_field("FF′ terms", ge=1, le=8)
     """Terms of the polynomial for the poloidal current's gradient (KFFCUR)."""
-    zero_edge_pprime: bool | None = _field("p′ is zero at the edge")
+    zero_edge_pprime: bool | None = form_field("p′ is zero at the edge")
     """Whether the pressure gradient must vanish at the boundary (PCURBD)."""
-    zero_edge_ffprime: bool | None = _field("FF′ is zero at the edge")
+    zero_edge_ffprime: bool | None = form_field("FF′ is zero at the edge")
     """Whether FF′ must vanish at the boundary (FCURBD)."""
-    drop_channels: tuple[str, ...] = _field("Channels to drop", ())
+    drop_channels: tuple[str, ...] = form_field("Channels to drop", ())
     """Probes, flux loops and F-coils to leave out of the fit."""
 
     @model_validator(mode="after")
@@ -65,6 +62,6 @@ def settings_for(setup: EfitSetup) -> type[EfitSettings]:
         general = EfitSettings.model_fields[name]
         choices[name] = (
             annotation,
-            _field(general.title or name, general.default, description=general.description),
+            form_field(general.title or name, general.default, description=general.description),
         )
     return create_model("EfitSettings", __base__=EfitSettings, __doc__=EfitSettings.__doc__, **choices)

@@ -78,7 +78,8 @@ def _built_in(radius_m: float) -> Namelists:
     start = {"relip": radius_m, "rzero": radius_m, "aelip": radius_m / 3}
     return {
         "in1": {"icprof": 3, "mxiter": -25, "error": 1e-4, "errmin": 1e-4, **start},
-        "inwant": {"fitdelz": True, "ifitdelz": 3},
+        # By default EFIT fits the height only once nearly converged, and a tall plasma may drift off first.
+        "inwant": {"fitdelz": True, "ifitdelz": 3, "errdelz": 10.0},
     }
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import scipy  # Its parts load at their first use, which spares every command their import.
 
 from codes.protocol import Signals, Source
+from codes.transp.engine.grid import interpolate_rows
 from codes.transp.series import Array, Mask, in_units, rising
 from connectors.errors import PermanentError
 from connectors.signals import Signal
@@ -84,7 +85,7 @@ class Equilibrium:
     def on_rho(self, node: str) -> Array:
         """QPSI, FPOL or PRES at `RHO`."""
         rows = self.nodes[node]
-        return _interpolate_rows(self._flux_at_rho, np.linspace(0, 1, rows.shape[1]), rows)
+        return interpolate_rows(self._flux_at_rho, np.linspace(0, 1, rows.shape[1]), rows)
 
     @cached_property
     def surfaces_m(self) -> tuple[Array, Array]:
@@ -98,7 +99,7 @@ class Equilibrium:
         peak = flux.max(axis=-1, keepdims=True)
         radius_like = np.sqrt(np.maximum.accumulate(flux, axis=-1))
         wanted = np.sqrt(np.minimum(self._flux_at_rho[:, None, :], peak * (1 - 1e-9)))
-        distance_m = _interpolate_rows(wanted, radius_like, along_m)
+        distance_m = interpolate_rows(wanted, radius_like, along_m)
         distance_m[..., 0], distance_m[:, -1] = 0, distance_m[:, 0]
         return r_axis + distance_m * cos, z_axis + distance_m * sin
 
@@ -115,10 +116,10 @@ class Equilibrium:
         shape = (len(self.times_s), len(r_m))
         flux = self._flux(np.broadcast_to(r_m, shape), np.broadcast_to(z_m, shape)).clip(0)
         table = self._q_integral[0]
-        rho = np.sqrt(_interpolate_rows(flux, np.linspace(0, 1, table.shape[1]), table) * flux.clip(1))
+        rho = np.sqrt(interpolate_rows(flux, np.linspace(0, 1, table.shape[1]), table) * flux.clip(1))
         # The private flux under an X-point has the same values as the plasma's edge.
         across, up = r_m - self.nodes["RMAXIS"][:, None], z_m - self.nodes["ZMAXIS"][:, None]
-        edge_m = _interpolate_rows(np.arctan2(up, across) % (2 * np.pi), THETA, self._ray_lengths_m)
+        edge_m = interpolate_rows(np.arctan2(up, across) % (2 * np.pi), THETA, self._ray_lengths_m)
         beyond = np.hypot(across, up) / edge_m
         return np.asarray(np.where(beyond > 1.03, np.maximum(rho, beyond), rho))
 
@@ -137,7 +138,7 @@ class Equilibrium:
     @cached_property
     def _flux_at_rho(self) -> Array:
         table = self._q_integral[0]
-        return _interpolate_rows(RHO**2, table, np.linspace(0, 1, table.shape[1]))
+        return interpolate_rows(RHO**2, table, np.linspace(0, 1, table.shape[1]))
 
     @cached_property
     def _ray_lengths_m(self) -> Array:
@@ -198,10 +199,3 @@ def _is_usable(nodes: dict[str, Array]) -> Mask:
     checks += [nodes["SSIMAG"] != nodes["SSIBRY"], count >= 8, count <= nodes["RBBBS"].shape[1]]
     usable: Mask = np.all([*checks, (q > 0).all(axis=1) | (q < 0).all(axis=1)], axis=0)
     return usable
-
-
-def _interpolate_rows(x: Array, xp: Array, fp: Array) -> Array:
-    """`np.interp` along the last axis, done in one call by laying the rows end to end."""
-    xp, fp = np.broadcast_arrays(xp, fp)
-    offsets = 2 * np.ptp(xp) * np.arange(xp[..., 0].size).reshape(*xp.shape[:-1], 1)
-    return np.interp(np.clip(x, xp[..., :1], xp[..., -1:]) + offsets, (xp + offsets).ravel(), fp.ravel())

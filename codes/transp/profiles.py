@@ -15,13 +15,13 @@ from codes.transp.series import (
     average,
     distance_s,
     in_units,
-    is_convertible,
     reach_s,
     resample,
 )
 from codes.transp.settings import TranspSettings
 from codes.transp.setup import Diagnostic
 from codes.transp.sources import part_names
+from codes.units import is_convertible
 from connectors.errors import PermanentError
 from connectors.signals import Missing, Signal
 

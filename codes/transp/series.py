@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codes.units import convert, factor
+from codes.units import convert, is_convertible
 from connectors.errors import PermanentError
 from connectors.signals import Signal
 
@@ -23,14 +23,6 @@ def in_units(name: str, signal: Signal, units: str) -> Array:
         return convert(signal.data, signal.units.strip() or ("1" if units == "1" else ""), units)
     except PermanentError as error:
         raise PermanentError(f"{name}: {error}") from None
-
-
-def is_convertible(from_units: str, to_units: str) -> bool:
-    try:
-        factor(from_units, to_units)
-    except PermanentError:
-        return False
-    return True
 
 
 def against_time(name: str, signal: Signal, units: str) -> tuple[Array, Array]:

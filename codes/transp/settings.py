@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, create_model, field_validator, model_validator
+from pydantic import BeforeValidator, StringConstraints, create_model, field_validator, model_validator
 
+from codes.forms import form_field
 from codes.transp.setup import TranspSetup
 from codes.transp.template import checked_overrides, overridden, read_template, what_evolves
 from connectors.config import Config
@@ -21,52 +22,48 @@ def _without_fortran_dots(value: object) -> object:
 Override = Annotated[int | float | bool, BeforeValidator(_without_fortran_dots)]
 
 
-def _field(title: str, default: Any = None, units: str | None = None, **limits: Any) -> Any:
-    return Field(default, title=title, json_schema_extra={"units": units} if units else None, **limits)
-
-
 class TranspSettings(Config):
     """The `settings` table of an analysis whose code is `transp`."""
 
-    start_s: float | None = _field("Start", units="s", gt=0, le=1e5)
+    start_s: float | None = form_field("Start", units="s", gt=0, le=1e5)
     """When the run starts; by default as soon as there are an equilibrium and electron profiles."""
-    end_s: float | None = _field("End", units="s", gt=0, le=1e5)
+    end_s: float | None = form_field("End", units="s", gt=0, le=1e5)
     """When it ends; by default when the first of those does."""
-    time_step_s: float = _field("Time step", 0.02, "s", ge=1e-4, le=10)
+    time_step_s: float = form_field("Time step", 0.02, "s", ge=1e-4, le=10)
     """The spacing of the prepared inputs and of the results."""
-    zones: int = _field("Radial zones", 40, ge=20, le=200, multiple_of=10)
+    zones: int = form_field("Radial zones", 40, ge=20, le=200, multiple_of=10)
     """How many radial zones the run has, in tens."""
-    electron_density: tuple[str, ...] = _field("Electron density from", ())
+    electron_density: tuple[str, ...] = form_field("Electron density from", ())
     """The diagnostics that electron density is fitted to."""
-    electron_temperature: tuple[str, ...] = _field("Electron temperature from", ())
+    electron_temperature: tuple[str, ...] = form_field("Electron temperature from", ())
     """The diagnostics that electron temperature is fitted to."""
-    ion_temperature: tuple[str, ...] = _field("Ion temperature from", ())
+    ion_temperature: tuple[str, ...] = form_field("Ion temperature from", ())
     """The diagnostics that ion temperature is fitted to; with none it equals the electrons'."""
-    zeff: tuple[str, ...] = _field("Zeff from", ())
+    zeff: tuple[str, ...] = form_field("Zeff from", ())
     """The diagnostics that Zeff is fitted to; with none it is the assumed Zeff."""
-    rotation: tuple[str, ...] = _field("Rotation from", ())
+    rotation: tuple[str, ...] = form_field("Rotation from", ())
     """The diagnostics that rotation is fitted to; with none the plasma does not rotate."""
-    radiation: tuple[str, ...] = _field("Radiation from", ())
+    radiation: tuple[str, ...] = form_field("Radiation from", ())
     """The diagnostics that radiated power is fitted to; with none the engine's own model applies."""
-    smoothing_s: float = _field("Smoothing in time", 0.02, "s", ge=0, le=10)
+    smoothing_s: float = form_field("Smoothing in time", 0.02, "s", ge=0, le=10)
     """Profile measurements are averaged from this long before each time to this long after."""
-    smoothing_rho: float = _field("Smoothing in radius", 0.02, ge=0.005, le=0.3)
+    smoothing_rho: float = form_field("Smoothing in radius", 0.02, ge=0.005, le=0.3)
     """The radial width over which a fit averages, as a share of the minor radius."""
-    outlier_sigmas: float = _field("Outlier threshold", 4.0, "σ", ge=2, le=100)
+    outlier_sigmas: float = form_field("Outlier threshold", 4.0, "σ", ge=2, le=100)
     """A measurement this far from its neighbours in time, or from the fit, is left out."""
-    impurity: Element | None = _field("Impurity")
+    impurity: Element | None = form_field("Impurity")
     """The one fully stripped impurity; by default the template's impurities."""
-    assumed_zeff: float = _field("Assumed Zeff", 2.0, ge=1, le=10)
+    assumed_zeff: float = form_field("Assumed Zeff", 2.0, ge=1, le=10)
     """Zeff where none is measured."""
-    beams: tuple[str, ...] = _field("Beams", ())
+    beams: tuple[str, ...] = form_field("Beams", ())
     """The beams that count; the others are taken as off."""
-    windows: int = _field("Time windows", 1, ge=1, le=64)
+    windows: int = form_field("Time windows", 1, ge=1, le=64)
     """How many parts of the time range compute side by side."""
-    overlap_s: float | None = _field("Overlap", units="s", ge=0, le=100)
+    overlap_s: float | None = form_field("Overlap", units="s", ge=0, le=100)
     """How early each window starts before its seam; by default five beam slowing-down times."""
-    variables: tuple[VariablePattern, ...] = _field("Variables to store", (), max_length=2000)
+    variables: tuple[VariablePattern, ...] = form_field("Variables to store", (), max_length=2000)
     """Names of outputs, in which * matches any letters; by default a standard set."""
-    namelist: dict[str, Override] = _field("Namelist overrides", {}, max_length=500)
+    namelist: dict[str, Override] = form_field("Namelist overrides", {}, max_length=500)
     """Numbers and switches that replace the template's, such as NPTCLS or TAUPH(1)."""
 
     @model_validator(mode="after")
@@ -97,6 +94,6 @@ def settings_for(setup: TranspSetup) -> type[TranspSettings]:
         offered, general = tuple(getattr(setup, name)), TranspSettings.model_fields[name]
         choice: Any = Literal[offered] if offered else str
         limits = {"min_length": 1 if name.startswith("electron") else None, "max_length": len(offered)}
-        field = _field(general.title or name, offered, None, description=general.description, **limits)
+        field = form_field(general.title or name, offered, None, description=general.description, **limits)
         choices[name] = (tuple[choice, ...], field)
     return create_model("TranspSettings", __base__=ForTemplate, __doc__=TranspSettings.__doc__, **choices)

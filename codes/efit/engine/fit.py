@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codes.efit.engine.grid import Array, Indices
-from codes.efit.engine.least_squares import least_squares
+from codes.efit.engine.least_squares import constrained_least_squares, least_squares
 from codes.efit.engine.problem import Problem
 from codes.efit.engine.topology import Plasma
 from codes.efit.engine.toroidal_field import diamagnetic_response, inverse_axis_q
@@ -99,18 +99,18 @@ class Fit:
             sources[self._f_coils] = least_squares(
                 matrix, np.append(wanted, self._coil_targets[:linked]), 1e-6
             )
-        coefficients = np.zeros(len(problem.basis.polynomials))
+        coefficients = np.zeros(len(problem.basis.is_pressure))
         return Solution(sources, coefficients, current_a, self.readings(sources, current_a))
 
     def __call__(self, plasma: Plasma, previous: Solution, with_shift: bool) -> Solution:
         problem = self._problem
         options, basis, grid = problem.options, problem.basis, problem.model.grid
-        terms = len(basis.polynomials)
-        radial = basis.radial_factors(grid.node_r.take(plasma.nodes))
-        currents = basis.values(plasma.psi_n) * radial
+        terms = len(basis.is_pressure)
+        r_m = grid.node_r.take(plasma.nodes)
+        currents = basis.currents(plasma.psi_n, r_m)
         if with_shift:
             # Moving the surfaces rigidly changes the current by ∂j/∂Z.
-            gradient = previous.coefficients @ (basis.slopes(plasma.psi_n) * radial)
+            gradient = basis.current_slope(previous.coefficients, plasma.psi_n, r_m)
             gradient *= grid.d_dz(plasma.flux.values).take(plasma.nodes) / -plasma.depth
             currents = np.vstack([currents, gradient * options["scaledz"]])
         response = self.plasma_response(plasma.nodes, currents)
@@ -131,7 +131,7 @@ class Fit:
         if with_shift:
             matrix[:channels, shift], matrix[-1, shift] = weighted[:, terms], max(options["stabdz"], 0)
         wanted = np.concatenate([self._wanted, targets, self._coil_targets, [0]])
-        unknowns = least_squares(matrix, wanted, options["condin"], equilibrate=bool(options["scalea"]))
+        unknowns = self._solve(matrix, wanted)
 
         sources = self._fixed.copy()
         sources[self._free] = unknowns[:free] * self._units
@@ -144,6 +144,16 @@ class Fit:
         edge_pressure = float(unknowns[free + terms]) if options["kprfit"] else options["prbdry"]
         return Solution(
             sources, coefficients, current_a, computed, amount * options["scaledz"], edge_pressure
+        )
+
+    def _solve(self, matrix: Array, wanted: Array) -> Array:
+        options, exact = self._problem.options, self._problem.basis.exact
+        if not len(exact.rows):
+            return least_squares(matrix, wanted, options["condin"], equilibrate=bool(options["scalea"]))
+        before = len(self._free)
+        rows = np.pad(exact.rows, [(0, 0), (before, matrix.shape[1] - before - exact.rows.shape[1])])
+        return constrained_least_squares(
+            matrix, wanted, rows, exact.targets * self._problem.model.grid.cell_m2
         )
 
     def _coil_constraints(self) -> tuple[Array, Array]:
@@ -159,9 +169,9 @@ class Fit:
         problem = self._problem
         options, basis, cell_m2 = problem.options, problem.basis, problem.model.grid.cell_m2
         weight = options["fwtxx"] * 1e3 / max(1e4, abs(previous[0]))
-        rows, targets = [basis.constraints * weight], [basis.targets * weight * cell_m2]
+        rows, targets = [basis.weighted.rows * weight], [basis.weighted.targets * weight * cell_m2]
         if options["fwtbp"] > 0:
-            likeness = _likeness(previous, basis.pressure_terms) * options["fwtbp"] * _STRONG_WEIGHT
+            likeness = _likeness(previous, basis.pressure.count) * options["fwtbp"] * _STRONG_WEIGHT
             rows.append(likeness)
             targets.append(likeness @ previous / 2)
         if options["fwtqa"] > 0:

@@ -9,6 +9,7 @@ from codes.efit.engine.grid import Array
 
 _MOST_CONDITION = 1e6
 """The normal equations square the condition number, and past this lose too many digits."""
+_ROUNDING = 1e-14
 
 
 def least_squares(matrix: Array, wanted: Array, cutoff: float, equilibrate: bool = False) -> Array:
@@ -28,3 +29,13 @@ def least_squares(matrix: Array, wanted: Array, cutoff: float, equilibrate: bool
             unknowns: Array = inverse @ (wanted @ matrix)
             return unknowns + inverse @ ((wanted - matrix @ unknowns) @ matrix)
     return np.asarray(np.linalg.lstsq(matrix, wanted, rcond=cutoff)[0], np.float64)
+
+
+def constrained_least_squares(matrix: Array, wanted: Array, rows: Array, targets: Array) -> Array:
+    """The best fit among those with `rows @ unknowns == targets`. Here EFIT drops no direction."""
+    met, _, rank, _ = np.linalg.lstsq(rows, targets)
+    if not np.allclose(rows @ met, targets, rtol=0, atol=1e-6 * np.abs(targets).max()):
+        raise InputError("The values that a spline is given at its knots contradict each other")
+    free = np.linalg.svd(rows)[2][rank:].T
+    unknowns: Array = met + free @ least_squares(matrix @ free, wanted - matrix @ met, _ROUNDING)
+    return unknowns

@@ -22,7 +22,7 @@ class Library:
     def model(self, shot: int, group: Group) -> Model:
         key = shot, self._folder(group, "table_dir", "green")
         if key not in self._models:
-            path = _period(*key) / "mhdin.dat"
+            path = machine_file(*key)
             content = path.read_bytes()
             same = [model for model in self._models.values() if model.machine.description == content]
             try:
@@ -49,8 +49,8 @@ class Library:
         return Path(folder) if key == "table_dir" else Path(folder, name)
 
 
-def _period(shot: int, green: Path) -> Path:
-    begun = [path for path in green.iterdir() if path.name.isdecimal() and int(path.name) <= shot]
+def machine_file(shot: int, green: Path) -> Path:
+    begun = [path for path in green.glob("*") if path.name.isdecimal() and int(path.name) <= shot]
     if not begun:
-        raise InputError(f"{green} has no folder for shot {shot}")
-    return max(begun, key=lambda path: int(path.name))
+        raise InputError(f"There is no {green.name}/<first shot>/mhdin.dat for shot {shot} in {green.parent}")
+    return max(begun, key=lambda path: int(path.name)) / "mhdin.dat"

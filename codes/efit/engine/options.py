@@ -16,6 +16,7 @@ DEFAULTS: dict[str, float] = {
     "serror": 0.03, "vbit": 10.0, "fwtcur": 0.0, "bitip": 0.0, "fwtdlc": 0.0, "dflux": 0.0, "sigdlc": 0.0,
     "iecurr": 1, "ivesel": 0, "ifcurr": 0, "vloop": 0.0, "pnbeam": 0.0, "iavem": 5, "limitr": -33,
     "kppcur": 3, "kffcur": 1, "pcurbd": 1.0, "fcurbd": 1.0, "icprof": 0, "kcalpa": 0, "kcgama": 0,
+    "kppfnc": 0, "kppknt": 0, "pptens": 0.0, "kfffnc": 0, "kffknt": 0, "fftens": 0.0,
     "fwtxx": 0.2, "fwtbp": 0.0, "fwtqa": 0.0, "qvfit": 0.95, "kprfit": 0, "npress": 0, "prbdry": 0.0,
     "kccoils": 0, "fitfcsum": False, "condin": 1e-6, "scalea": False, "relax": 1.0, "iconvr": 2,
     "mxiter": -25, "error": 1e-2, "errmin": 1e-2, "saimin": 80.0, "saicon": 80.0,
@@ -28,6 +29,7 @@ DEFAULTS: dict[str, float] = {
 _ARRAYS = """
     coils fwtsi psibit expmp2 fwtmp2 bitmpi brsp brsptu fwtfc bitfc ecurrt fwtec bitec vcurrt xlim ylim
     calpa xalpa cgama xgama ccoils xcoils fwtfcsum pressr rpress sigpre fwtpre
+    ppknt ppbdry kppbdry pp2bdry kpp2bdry ffknt ffbdry kffbdry ff2bdry kff2bdry
 """
 
 
@@ -46,7 +48,9 @@ _REFUSED: dict[str, dict[str, tuple[Any, ...]]] = {
     "current density constraints": _zero("kzeroj"),
     "targets for q, li or beta": _zero("nqwant fli fbetan fbetap"),
     "boundary constraints": _zero("nbdry nsol islve") | {"fitzts": ("no",)},
-    "bases other than polynomials": _zero("kppfnc kfffnc kedgep kedgef kautoknt") | {"icurrt": (2,)},
+    "bases other than polynomials and splines": {"kppfnc": (0, 6), "kfffnc": (0, 6), "icurrt": (2,)},
+    "edge pedestals": _zero("kedgep kedgef"),
+    "knots that move": _zero("kautoknt"),
     "given profiles": {"geqdsk_ext": ("none",), "npsi_ext": (-1, 0), "fixpp": (False,), "iconvr": (1, 2)},
     "a start from an earlier result": {"icinit": (1, 2, -12)},
     "current outside the boundary": _zero("icutfp"),
@@ -70,19 +74,18 @@ _INERT = """
     acoilc aeedf affdf akchiwt akerrwt akgamwt akprewt aktol alpax alphafp appdf appendsnap awwdf cfcoil
     chordr chordv cloops co2cor currc139 currc199 currc79 curril150 curril30 curril90 curriu150 curriu30
     curriu90 currn1 denr denv dmass dnbeam dnethom dnmin dpsiecn efitversion elomin errbry errmag errmagb
-    f2edge fcsum fczero fe_psin fe_width ff2bdry ffbdry ffknt fftens fq95 fqsiw fwacoil fwtbdry fwtjtr
-    fwtsol fwtxli fwtxxb fwtxxj fwtxxq gamax gammap iaveus ibound ibtcomp ibunmn icntour iconsi idebug
-    idfila iecoil iexcal ifindopt ifref imagsigma input_dir iplim iprobe iqplot irfila isolve isumip itek
-    itrace ixray ixstrt jbeta jdebug jli jwantm jzfila kakiter kakloop kakseed kbound kcloops keehord
-    kff2bdry kffbdry kffhord kffknt kframe kinput klabel kpp2bdry kppbdry kpphord kppknt ksigma kskipvs
-    ktear kwripre kww2bdry kwwbdry kwwfnc kwwknt limfag limid limvs n1coil n_write nbdrymx nbdryp nbeam
-    nbskip nccoil ndelzon ndokin nextra nicoil nmass npnef npneth nptef npteth nption nptionf oldcomp pbeam
-    pe_psin pe_width pedge pp2bdry ppbdry ppknt pptens prespb pressbi psibry psiecn psiwant qemp qenp rbdry
-    rbound rexpan rion rmaxvs rminvs rneth rsol rteth rzeroj salpha sbeta scalepr scrape sgnemin sgneth
-    sgnethi sgprmin sgtemin sgteth sgtethi sgtimin sibeam sicont sigjtr sigppb sigprebi sigrbd sigti sigtii
-    sigzbd siloplim siwantq sizeroj srm store_dir table_dir tethom tionex tolbndpsi use_previous vcurfb
-    vsdamp vzeroj writepc ww2bdry wwbdry wwknt wwtens xloops zbdry zbound zeffvs zion
-    zlowimp zmaxvs zminvs zneth znose zpress zsol zteth
+    f2edge fcsum fczero fe_psin fe_width fq95 fqsiw fwacoil fwtbdry fwtjtr fwtsol fwtxli fwtxxb fwtxxj
+    fwtxxq gamax gammap iaveus ibound ibtcomp ibunmn icntour iconsi idebug idfila iecoil iexcal ifindopt
+    ifref imagsigma input_dir iplim iprobe iqplot irfila isolve isumip itek itrace ixray ixstrt jbeta jdebug
+    jli jwantm jzfila kakiter kakloop kakseed kbound kcloops keehord kffhord kframe kinput klabel kpphord
+    ksigma kskipvs ktear kwripre kww2bdry kwwbdry kwwfnc kwwknt limfag limid limvs n1coil n_write nbdrymx
+    nbdryp nbeam nbskip nccoil ndelzon ndokin nextra nicoil nmass npnef npneth nptef npteth nption nptionf
+    oldcomp pbeam pe_psin pe_width pedge prespb pressbi psibry psiecn psiwant qemp qenp rbdry rbound rexpan
+    rion rmaxvs rminvs rneth rsol rteth rzeroj salpha sbeta scalepr scrape sgnemin sgneth sgnethi sgprmin
+    sgtemin sgteth sgtethi sgtimin sibeam sicont sigjtr sigppb sigprebi sigrbd sigti sigtii sigzbd siloplim
+    siwantq sizeroj srm store_dir table_dir tethom tionex tolbndpsi use_previous vcurfb vsdamp vzeroj
+    writepc ww2bdry wwbdry wwknt wwtens xloops zbdry zbound zeffvs zion zlowimp zmaxvs zminvs zneth znose
+    zpress zsol zteth
 """
 _KNOWN = {*DEFAULTS, *_SWITCHES, *_ARRAYS.split(), *_INERT.split()}
 _OTHER_GROUPS = ("ink", "ins", "in_msels", "inece", "iner", "inlibim", "invt", "profile_ext")

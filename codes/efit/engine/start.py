@@ -70,6 +70,6 @@ def first_solution(problem: Problem, fit: Fit, ellipse: Ellipse) -> Solution:
     solution = fit.coils_alone(current * scale, ("loops", "f_coils"))
     if options["fwtbp"] <= 0:
         return solution
-    coefficients, first = np.zeros_like(solution.coefficients), problem.basis.pressure_terms
+    coefficients, first = np.zeros_like(solution.coefficients), problem.basis.pressure.count
     coefficients[[0, 1, first, first + 1]] = np.array([pressure, -pressure, poloidal, -poloidal]) * scale
     return replace(solution, coefficients=coefficients)

@@ -13,6 +13,8 @@ RAYS = 128
 _SEARCH = np.linspace(0, 1, 14)[1:]
 _NEWTON_STEPS = 12
 _TOLERANCE_M = 1e-4
+_DOUBLE_NULL = 0.004
+"""The most that two separatrices may be apart at the outer side, in minor radii, to count as one."""
 
 # Along a ray the flux is smooth even at an X-point, so a polynomial through a few samples tabulates it.
 _SAMPLES = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
@@ -135,5 +137,23 @@ def _edge_distances(plasma: Plasma, ray_r: Array, ray_z: Array) -> Array:
 def _boundary(plasma: Plasma, ray_r: Array, ray_z: Array) -> tuple[Array, Array]:
     order = (ray_r.argmin() - np.arange(RAYS + 1)) % RAYS
     r, z = plasma.axis.r + ray_r[order], plasma.axis.z + ray_z[order]
+    if plasma.is_diverted and len(plasma.corners) > 1:
+        _join_second_x_point(plasma, r, z)
     _, d_r, d_z = Points(plasma.flux.grid, r, z).values_and_slopes(plasma.flux)
     return np.column_stack([r, z]), np.hypot(d_r, d_z) / r
+
+
+def _join_second_x_point(plasma: Plasma, r: Array, z: Array) -> None:
+    """EFIT draws a double null's boundary through both X-points, and li and βp depend on its length."""
+    outer = [int(r.argmax())]
+    slope = Points(plasma.flux.grid, r[outer], z[outer]).values_and_slopes(plasma.flux)[1].item()
+    for corner in plasma.corners:
+        if 0 < plasma.edge_psi - corner.psi <= _DOUBLE_NULL * np.ptp(r) / 2 * abs(slope):
+            tip = int(np.hypot(r - corner.r, z - corner.z).argmin())
+            if 2 <= tip <= RAYS - 2:
+                for values, place in ((r, corner.r), (z, corner.z)):
+                    values[tip - 1 : tip + 2] = (
+                        (place + values[tip - 2]) / 2,
+                        place,
+                        (place + values[tip + 2]) / 2,
+                    )

@@ -18,7 +18,7 @@ def poloidal_current_tm(problem: Problem, plasma: Plasma, coefficients: Array, p
 def inverse_axis_q(problem: Problem, plasma: Plasma, coefficients: Array) -> Array:
     """Each term's share of 1/q on the axis, signed as the current: μ₀ j R² κ / (F (1 + κ²))."""
     centre, r, kappa = np.zeros(1), plasma.axis.r, axis_elongation(plasma)
-    density = problem.basis.values(centre) * problem.basis.radial_factors(np.array([r]))
+    density = problem.basis.currents(centre, np.array([r]))
     f_tm = abs(poloidal_current_tm(problem, plasma, coefficients, centre)[0])
     shares: Array = density[:, 0] / problem.model.grid.cell_m2 * MU0 * r**2 * kappa / (1 + kappa**2) / f_tm
     return shares

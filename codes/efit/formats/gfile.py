@@ -12,7 +12,7 @@ from codes.fortran import Columns, format_reals
 
 Array = NDArray[np.float64]
 _SCALARS = "xdim zdim rzero rleft zmid rmaxis zmaxis ssimag ssibry bcentr cpasma"
-_ROTATION_LINE = re.compile(rb"\s*\d+ *[-+]?\d*\.\d+[Ee][-+]\d\d +\d+ *\n")
+_ROTATION_LINE = re.compile(rb"\s*\d+ *[-+]?\d*\.\d+[EeDd][-+]\d\d +\d+ *\n")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

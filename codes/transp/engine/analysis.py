@@ -14,7 +14,8 @@ from codes.transp.engine import sources
 from codes.transp.engine.balance import Balance, Species, balance
 from codes.transp.engine.beams import BeamHeating, beam_heating
 from codes.transp.engine.bundle import Bundle, UnaccountedError
-from codes.transp.engine.current import Current, current_from_q, poloidal_flux_wb_rad, relaxed_current
+from codes.transp.engine.current import Current, current_from_q, edge_q, poloidal_flux_wb_rad, relaxed_current
+from codes.transp.engine.geometry import Geometry
 from codes.transp.engine.grid import Array, per_zone
 from codes.transp.engine.orbits import Field
 from codes.transp.engine.plasma import Plasma
@@ -69,6 +70,7 @@ def analyse(bundle: Bundle) -> Analysis:
     plasma = read_plasma(run)
     current_a, r_bt_tm = np.abs(run.trace("CUR", "A", "A")), _vacuum_field(run)
     flux_wb = _toroidal_flux(run, r_bt_tm)
+    _check_sizes(geometry, current_a, flux_wb)
     current = _current(run, plasma, current_a, flux_wb)
     field = Field(geometry, poloidal_flux_wb_rad(flux_wb, current.q), r_bt_tm)
     beams = accounted(
@@ -128,16 +130,17 @@ def analyse(bundle: Bundle) -> Analysis:
 
 
 def _run(bundle: Bundle) -> tuple[Run, slice]:
-    for name in ("TINIT", "FTIME", "SEDIT"):
+    step = "STEDIT" if bundle.length("STEDIT") and not bundle.length("SEDIT") else "SEDIT"
+    for name in ("TINIT", "FTIME", step):
         if bundle.length(name) > 1:
             raise PermanentError(f"{name} has several values; write one number, with a decimal point")
-    start_s, end_s, step_s = bundle.number("TINIT"), bundle.number("FTIME"), bundle.number("SEDIT")
+    start_s, end_s, step_s = bundle.number("TINIT"), bundle.number("FTIME"), bundle.number(step)
     zones = bundle.count("NZONES", 20, (4, MAX_ZONES))
     if end_s < start_s or step_s <= 0:
-        raise PermanentError(f"TINIT={start_s:g}, FTIME={end_s:g} and SEDIT={step_s:g} give no times")
+        raise PermanentError(f"TINIT={start_s:g}, FTIME={end_s:g} and {step}={step_s:g} give no times")
     most = min(MAX_TIMES, MAX_POINTS // zones)
     if (end_s - start_s) / step_s >= most:
-        raise PermanentError(f"SEDIT={step_s:g} gives over {most} times, the limit for {zones} zones")
+        raise PermanentError(f"{step}={step_s:g} gives over {most} times, the limit for {zones} zones")
     count = math.floor((end_s - start_s) / step_s + 1e-3) + 1
 
     measured = [bundle.series("NER", "cm^-3", "m^-3", (2,)), bundle.series("TER", "eV", "eV", (2,))]
@@ -168,6 +171,18 @@ def _toroidal_flux(run: Run, r_bt_tm: Array) -> Array:
         return _nonzero(run, "The toroidal flux (TRF)", np.abs(run.trace("TRF", "Wb", "Wb")))
     field = np.abs(run.profile("GRB", "T*cm", "T*m")) if run.bundle.names("GRB") else r_bt_tm[:, None]
     return _nonzero(run, "The toroidal flux", (field * per_zone(run.geometry.area_over_r_m)).sum(axis=1))
+
+
+def _check_sizes(geometry: Geometry, current_a: Array, flux_wb: Array) -> None:
+    """A label without units is taken to mean TRANSP's, which shows here if it was wrong."""
+    q = edge_q(geometry, current_a, flux_wb).max()
+    for name, size, least, ufiles in (
+        ("minor radius in m", geometry.minor_radius_m.max(), 0.03, "the surfaces"),
+        ("current in A", current_a.max(), 1e3, "CUR"),
+        ("safety factor at the edge", q, 0.5, "CUR, RBZ and TRF"),
+    ):
+        if size < least:
+            raise PermanentError(f"The plasma's {name} is at most {size:.3g}: check the units of {ufiles}")
 
 
 def _current(run: Run, plasma: Plasma, current_a: Array, flux_wb: Array) -> Current:

@@ -1,7 +1,6 @@
 """A run's inputs as TRANSP takes them: a namelist, and the ufiles that its PRExxx and EXTxxx name."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -148,9 +147,9 @@ class Bundle:
         axes = [ufile.axes[time].values, *(axis.values for i, axis in enumerate(ufile.axes) if i != time)]
         values = np.moveaxis(ufile.function.values, time, 0)
         try:
-            axes[0] = units.convert(axes[0], ufile.axes[time].units or "s", "s")
+            axes[0] = units.convert(axes[0], _units(ufile.axes[time], "s"), "s")
             if to_units:
-                values = units.convert(values, ufile.function.units or transp_units, to_units)
+                values = units.convert(values, _units(ufile.function, transp_units), to_units)
         except PermanentError as error:
             raise PermanentError(f"{path.name}: {error}") from None
         for i, axis in enumerate(axes):
@@ -167,7 +166,14 @@ class Bundle:
         return Series(path.name, axes[0][kept], values[kept], tuple(axes[1:]), ufile.scalars)
 
 
+def _units(quantity: Quantity, transp_units: str) -> str:
+    """Those in their columns, else those that end the name, as in `Te (keV)`, else TRANSP's."""
+    if quantity.units:
+        return quantity.units
+    *name, last = quantity.name.split() or [""]
+    last = last.strip("()[]")
+    return last if name and units.is_convertible(last, transp_units) else transp_units
+
+
 def _is_time(axis: Quantity) -> bool:
-    with suppress(PermanentError):
-        return bool(units.factor(axis.units, "s"))
-    return "time" in axis.name.lower()
+    return units.is_convertible(axis.units, "s") or "time" in axis.name.lower()

@@ -1,7 +1,7 @@
 """The plasma current's profile and the ohmic heating that it gives.
 
 Equation numbers are those of Sauter, Angioni and Lin-Liu, Phys. Plasmas 6 (1999) 2834, with its erratum,
-Phys. Plasmas 9 (2002) 5140.
+Phys. Plasmas 9 (2002) 5140. The ions' collisionality has Zeff where the paper, for one species, has Z⁴.
 """
 
 from dataclasses import dataclass
@@ -62,6 +62,10 @@ def relaxed_current(geometry: Geometry, plasma: Plasma, current_a: Array, flux_w
     return Current(q, density, bootstrap, resistivity)
 
 
+def edge_q(geometry: Geometry, current_a: Array, flux_wb: Array) -> Array:
+    return _q_times_current(geometry, flux_wb)[:, -1] / np.maximum(current_a, 1)
+
+
 def poloidal_flux_wb_rad(flux_wb: Array, q: Array) -> Array:
     zones = q.shape[1]
     return np.asarray(np.cumsum(_flux_slope(flux_wb, _zone_q(q), centres(zones)), axis=1) / zones)
@@ -86,10 +90,12 @@ def _zone_q(q: Array) -> Array:
     return np.concatenate([q[:, :1], 2 / (1 / q[:, 1:] + 1 / q[:, :-1])], axis=1)
 
 
-def _neoclassical(geometry: Geometry, plasma: Plasma, flux_wb: Array, edge_q: Array) -> tuple[Array, Array]:
+def _neoclassical(
+    geometry: Geometry, plasma: Plasma, flux_wb: Array, q_on_edges: Array
+) -> tuple[Array, Array]:
     """Parallel resistivity, and the bootstrap current's density."""
     ne, ni, te, ti, z = plasma.ne_m3, plasma.ni_m3, plasma.te_ev, plasma.ti_ev, plasma.zeff
-    q, major = _zone_q(edge_q), geometry.major_radius_m
+    q, major = _zone_q(q_on_edges), geometry.major_radius_m
     epsilon = to_centres(geometry.minor_radius_m) / major
     trapped = _trapped_fraction(epsilon, geometry.triangularity)
     nu_e = 6.921e-18 * q * major * ne * z * plasma.coulomb_log / (te**2 * epsilon**1.5)  # 18b

@@ -14,6 +14,8 @@ from connectors.errors import PermanentError
 _DENSITIES_M3 = (1e17, 1e22)
 _TEMPERATURES_EV = (10.0, 2e5)
 _MAX_SPECIES = 20
+_COVERED = (0.2, 0.9)
+"""The radii that a profile should span."""
 
 _Mix = list[tuple[float, float, float]]
 """Each species' charge, mass and share of the number of ions."""
@@ -47,6 +49,10 @@ class Run:
             raise UnaccountedError(
                 f"{series.file} has NRI{trigraph}={code} and an axis from {known[0]:g} to {known[-1]:g}; "
                 "only r/a (-4), rho (-5) and normalised toroidal flux (-8), from 0 to about 1, are supported"
+            )
+        if known[0] > _COVERED[0] or known[-1] < _COVERED[1]:
+            self.bundle.notes.append(
+                f"{series.file} covers radii from {known[0]:g} to {known[-1]:g}, and is held constant beyond."
             )
         values = series.at(self.times_s)
         if trigraph == "QPR" and len(known) > 1 and values.all():
@@ -116,7 +122,11 @@ def _zeff(run: Run) -> Array:
 
 def _main_ions(bundle: Bundle) -> _Mix:
     count = bundle.count("NG", 1, (1, _MAX_SPECIES))
-    mix = _mix(bundle, ("BACKZ", "APLASM", "FRAC"), count)
+    if count > 1 or bundle.length("BACKZ") or bundle.length("APLASM"):
+        mix = _mix(bundle, ("BACKZ", "APLASM", "FRAC"), count)
+    else:
+        bundle.notes.append("BACKZ and APLASM are not set, so the main ions are deuterium.")
+        mix = [(1, 2, 1)]
     if bundle.flag("NLICRF") and 0 < (minority := bundle.number("FRMINI", 0)) < 1:
         mix = [(z, mass, part * (1 - minority)) for z, mass, part in mix]
         mix.append((bundle.number("XZMINI", 1), bundle.number("AMINI", 1), minority))
@@ -126,7 +136,10 @@ def _main_ions(bundle: Bundle) -> _Mix:
 def _impurities(bundle: Bundle) -> _Mix:
     if count := min(bundle.length("XZIMPS"), _MAX_SPECIES):
         return _mix(bundle, ("XZIMPS", "AIMPS", "DENSIM"), count)
-    return _mix(bundle, ("XZIMP", "AIMP", "DENSIM"), 1)
+    if bundle.length("XZIMP") or bundle.length("AIMP"):
+        return _mix(bundle, ("XZIMP", "AIMP", "DENSIM"), 1)
+    bundle.notes.append("XZIMP and AIMP are not set, so the impurity is carbon.")
+    return [(6, 12, 1)]
 
 
 def _mix(bundle: Bundle, names: tuple[str, str, str], count: int) -> _Mix:

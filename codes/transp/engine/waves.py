@@ -45,7 +45,7 @@ def icrf_absorption_w_m3(
 
 
 def icrf_ion_share(plasma: Plasma, minority: Ion, absorbed_w_m3: Array) -> Array:
-    """the minority's tail (Stix, Nucl. Fusion 15 (1975) 737) slows down as ions of its mean energy would."""
+    """The minority's tail (Stix, Nucl. Fusion 15 (1975) 737) slows down as ions of its mean energy would."""
     slowing_s = plasma.slowing_time_s(minority.charge, minority.mass_amu)
     tail_ev = plasma.te_ev + absorbed_w_m3 * slowing_s / (3 * CHARGE_C * minority.density_m3)
     energy = 1.5 * tail_ev / plasma.critical_energy_ev(minority.mass_amu)

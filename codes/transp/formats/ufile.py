@@ -127,7 +127,7 @@ class _Header:
         while line := self.stream.readline(1000).decode(errors="replace"):
             self.line += 1
             if line.strip():
-                return line.partition(";")[0].removeprefix(" ").rstrip()
+                return line.expandtabs().partition(";")[0].removeprefix(" ").rstrip()
         raise FormatError(f"the file ends after line {self.line}, before {what}")
 
     def count(self, what: str) -> int:
@@ -138,7 +138,10 @@ class _Header:
 
     def label(self) -> tuple[str, str]:
         text = self.text("a label")
-        return text[:20].strip(), text[20:].strip()
+        # Units that were typed a few columns early would otherwise lose their prefix to the name.
+        early = re.search(r"(?<=  )\S+$", text[:21]) if len(text) > 20 else None
+        start = early.start() if early else 20
+        return text[:start].strip(), text[start:].strip()
 
     def scalar(self) -> Scalar:
         numbers = parse_numbers(self.text("a scalar").encode())

@@ -7,7 +7,7 @@ from codes.efit.formats.kfile import read_kfile
 
 @pytest.mark.parametrize(
     ("name", "causes"),
-    [("mse/k186610.02400", ["MSE", "FWTGAM"]), ("kinetic/k186610.02400", ["kinetic", "KPRFIT", "KPPFNC"])],
+    [("mse/k186610.02400", ["MSE", "FWTGAM"]), ("kinetic/k186610.02400", ["kinetic", "KPRFIT"])],
 )
 def test_real_constraints_beyond_magnetics_are_refused_by_name(data, name, causes):
     with pytest.raises(InputError) as raised:
@@ -24,7 +24,7 @@ def test_real_constraints_beyond_magnetics_are_refused_by_name(data, name, cause
         ("in1", "iconvr", 3),
         ("in1", "kprfit", 1),
         ("in1", "vcurfb", [1.0, 500.0]),
-        ("edgep", "kppfnc", 6),
+        ("edgep", "kppfnc", 3),
         ("inwant", "fli", 1.0),
         ("ins", "fwtgam", [None, None, 1.0]),
         ("inece", "kfitece", 1),
@@ -39,5 +39,5 @@ def test_an_option_that_would_change_the_answer_is_refused_by_name(group, key, v
 
 
 def test_data_for_a_constraint_that_is_off_is_accepted():
-    kfile = {"in1": {"kppknt": 3, "pressr": [1.0]}, "ins": {"tgamma": [0.1], "fwtgam": [0.0]}}
+    kfile = {"in1": {"kwwknt": 3, "pressr": [1.0]}, "ins": {"tgamma": [0.1], "fwtgam": [0.0]}}
     assert read_options(kfile) == read_options({"in1": {}})

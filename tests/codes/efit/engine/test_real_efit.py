@@ -18,7 +18,12 @@ from tests.codes.efit.engine.runs import (
 from tests.needs import program
 
 BASES = [(1, 1, 1, 1), (2, 2, 1, 1), (3, 1, 1, 1), (2, 3, 0, 0), (2, 1, 0, 1), (3, 4, 0, 0)]
+PRESSURE_SPLINE = {"kppfnc": 6, "kppknt": 2, "ppknt": [0.0, 1.0], "pptens": 5.0}
+FIELD_SPLINE = {"icprof": 0, "kfffnc": 6, "kffknt": 3, "ffknt": [0.0, 0.3, 1.0], "fftens": 0.01}
 EDITS = [
+    PRESSURE_SPLINE,
+    PRESSURE_SPLINE | FIELD_SPLINE | {"pcurbd": 1.0, "fcurbd": 1.0},
+    FIELD_SPLINE | {"kppcur": 1, "kffbdry": [0, 0, 1], "ffbdry": [0.0, 0.0, 0.1], "kff2bdry": [1, 0, 1]},
     *({"icprof": 0, "kppcur": p, "kffcur": f, "pcurbd": a, "fcurbd": b} for p, f, a, b in BASES),
     {"icprof": 1},
     {"icprof": 2},

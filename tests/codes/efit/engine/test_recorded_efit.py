@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from codes.efit.formats.kfile import read_kfile
 from tests.codes.efit.engine.runs import assert_close, assert_same_plasma, edited, result, run, written
 
 WITHIN_A_PERCENT = """
@@ -99,3 +100,22 @@ def test_a_spherical_tokamak_with_vessel_currents_among_its_coils_matches(data, 
 def test_files_are_named_from_the_kfiles_contents(link, kfile, itime, itimeu, stamp):
     run(link, edited(kfile, itime=itime, itimeu=itimeu))
     assert written() == [prefix + stamp for prefix in "agm"]
+
+
+def test_a_double_nulls_boundary_passes_through_both_x_points(data, tmp_path):
+    folder = data / "efit/nstxu_204202_efit01"
+    (tmp_path / "link/green/0").mkdir(parents=True)
+    shutil.copy(folder / "mhdin.dat", tmp_path / "link/green/0")
+    run(
+        tmp_path / "link",
+        edited(read_kfile((folder / "k204202.00369").read_bytes()), fitdelz=True, ifitdelz=3),
+    )
+    g, a, _ = result("204202.00369")
+    assert a.limloc == "DN"
+    assert [g.zbbbs.min(), g.zbbbs.max()] == pytest.approx(
+        [a.scalars[f"zseps{n}"] / 100 for n in "12"], abs=1e-3
+    )
+    # What EFIT b650b5c gives for this k-file.
+    assert [a.scalars[name] for name in ("li", "betap", "elong")] == pytest.approx(
+        [1.110, 0.572, 1.788], rel=5e-3
+    )

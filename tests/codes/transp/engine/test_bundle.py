@@ -111,6 +111,8 @@ def test_a_namelist_that_cannot_be_run_is_refused_with_the_cause(tmp_path, value
         (("TER", "eV", 1e3, ENDS_S), "T7.TER needs data on 2 axes"),
         (("CUR", "A", 1e6, np.array([0, 2, 1.0])), "out of order"),
         (("RBZ", "T.cm", 0, ENDS_S), "toroidal field is zero at"),
+        (("CUR", "", 1.0, ENDS_S), "current in A is at most 1: check the units of CUR"),
+        (("RBZ", "", 3.4, ENDS_S), "safety factor at the edge is at most 0.02"),
         (("ZFS", "m", 0, ENDS_S, THETA, RHO), "not nested"),
     ],
 )
@@ -132,3 +134,28 @@ def test_a_mean_over_an_interval_is_exact_across_steps_and_ends():
     assert pulse.mean(np.array([0, 0.5, 2, 2.0]), np.array([1, 1.5, 3, 5.0])) == pytest.approx(
         [0, 2, 3, 7 / 3]
     )
+
+
+def test_surfaces_in_metres_without_units_are_refused(tmp_path):
+    inputs = circular()
+    for trigraph in ("RFS", "ZFS"):
+        ufile = inputs.ufiles[trigraph]
+        inputs.ufiles[trigraph] = replace(ufile, function=replace(ufile.function, units=""))
+    with pytest.raises(PermanentError, match=r"minor radius in m is at most 0\.006"):
+        inputs.run(tmp_path)
+
+
+@pytest.mark.parametrize("label", ["Te keV", "Te (keV)", "Te\t\t       keV", "Te                 keV"])
+def test_units_count_outside_their_columns(plain, tmp_path, label):
+    namelist = circular().add("TER", "keV", 0.1 + 2 * (1 - RHO**2), ENDS_S, RHO).write(tmp_path)
+    path = tmp_path / "T7.TER"
+    path.write_text(path.read_text().replace(f"{'TER':20}keV", label))
+    assert_same(to_cdf(analyse(Bundle(namelist)), "7A01"), plain)
+
+
+def test_what_a_short_bundle_leaves_open_is_noted(plain, tmp_path):
+    inputs = circular().add("NER", "cm**-3", 4e13, ENDS_S, RHO[:21])
+    cdf = inputs.run(tmp_path, stedit=0.02, **dict.fromkeys(("sedit", "backz", "aplasm", "xzimp", "aimp")))
+    assert_same(cdf, plain)
+    for note in ("main ions are deuterium", "impurity is carbon", "T7.NER covers radii from 0 to 0.5"):
+        assert note in cdf.attributes["ASSUMED"]
