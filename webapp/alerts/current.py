@@ -34,7 +34,6 @@ def current_alerts(facility: Facility) -> list[Alert]:
         remedy = row.remedy or _REMEDIES.get(row.part.split()[0], _ANY_REMEDY)
         by_cause.setdefault(row.cause, Alert(part=row.part, cause=row.cause, remedy=remedy, since=row.since))
     failures = [run for run in _failures(facility) if not any(cause in run.reason for cause in by_cause)]
-    failed = {(run.shot_id, run.analysis) for run in failures}
     return [*by_cause.values()] + [
         Alert(
             part=f"runs of {run.analysis}",
@@ -44,8 +43,14 @@ def current_alerts(facility: Facility) -> list[Alert]:
             run=run.id,
         )
         for run in failures
-        if not any((run.shot_id, name) in failed for name in run.went_without)
+        if not _failed_upstream(run)
     ]
+
+
+def _failed_upstream(run: Run) -> bool:
+    return Run.objects.filter(
+        shot=run.shot_id, analysis__in=run.went_without, state=Run.State.FAILED
+    ).exists()
 
 
 def _failures(facility: Facility) -> list[Run]:
