@@ -59,6 +59,7 @@ class Haul:
                     if not self._over.is_set():
                         self._steer(left, working)
                         self._staff(len(working))
+                        working = self._working()
                 if self._fault:
                     raise self._fault
                 tell(Progress(self._total_bytes - left, self._total_bytes, len(working)))
