@@ -95,7 +95,11 @@ def test_a_value_that_changes_on_the_way_is_noticed(connection, tree, monkeypatc
         connection.write(tree, SHOT, {":NOTE": "right"})
 
 
-def test_hundreds_of_nodes_take_one_round_trip_each_way(connection, tree, round_trips):
+def test_hundreds_of_nodes_take_one_round_trip_each_way_over_a_long_path(
+    connection, tree, round_trips, monkeypatch
+):
+    monkeypatch.setattr("connectors.mdsplus.channel._NEAR_S", 0)
+    connection.close()
     signals = {f":S{n}": waveform([n, n]) for n in range(300)}
     trees.add_nodes(connection, tree, SHOT, TreeModel(dict.fromkeys(signals, "signal")))
     round_trips.clear()

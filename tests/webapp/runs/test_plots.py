@@ -50,7 +50,7 @@ def test_a_run_laid_over_another_is_drawn_at_its_own_nearest_time_and_says_so():
 
 @given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan), min_size=1, max_size=300))
 def test_thinning_a_line_keeps_its_extremes(values):
-    thinned, whole = (line("", range(len(values)), values, most).y for most in (10, None))
+    thinned, whole = (line("", range(len(values)), values, most=most).y for most in (10, None))
     assert len(thinned) <= 10
     for extreme in (min, max):
         kept, had = (extreme((v for v in y if v is not None), default=None) for y in (thinned, whole))

@@ -103,9 +103,10 @@ def is_alive(process):
 def test_nothing_is_left_however_its_owner_ends(ending):
     emulated(symmetric(2))
     script = """if True:
-        import time
+        import signal, time
         from intershot.simulator.wan.path import Wan
         from intershot.simulator.wan.profiles import symmetric
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
         with Wan(symmetric(2, background_mbps=1)):
             print(flush=True)
             time.sleep(60)

@@ -49,7 +49,7 @@ def test_a_run_is_one_checked_task_each_way_and_leaves_nothing_staged(rig, globu
     assert statuses(globus) == ["SUCCEEDED"] * 2
     assert all(order["verify_checksum"] and len(order["DATA"]) == 1 for order in orders)
     assert datetime.fromisoformat(orders[0]["deadline"]) < datetime.now(UTC) + timedelta(minutes=12)
-    assert staged(globus) == []
+    eventually(lambda: staged(globus) == [])
 
 
 def test_a_damaged_copy_is_sent_again(rig, globus, job):
