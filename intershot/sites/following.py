@@ -1,6 +1,7 @@
 """Follows one job: its output as it comes, and the launcher's word on whether it still lives."""
 
 import queue
+import re
 import threading
 import time
 from collections import deque
@@ -17,6 +18,7 @@ from intershot.sites.transfer import StreamingTransfer, Transfer
 _TICK_S = 0.5
 _FIRST_POLL_S = 1
 _RECONNECTIONS = 3
+_FULL_DISK = re.compile("No space left on device|Disk quota exceeded")
 
 
 class Following:
@@ -52,6 +54,9 @@ class Following:
                     continue
                 if isinstance(item, Exception):
                     raise item
+                # An engine that frees what it had begun leaves room for the job's own check of the disk.
+                if isinstance(item, PieceEnded) and (words := _FULL_DISK.search(item.log)):
+                    raise JobLostError(f"Piece {item.piece} of {self._job.name} met a full disk: {words[0]}")
                 unended -= isinstance(item, PieceEnded)
                 yield self._progress() if isinstance(item, Running) else item
         finally:

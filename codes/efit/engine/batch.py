@@ -1,6 +1,5 @@
 """Slices one after another: a k-file in, and its files or the reason for having none out."""
 
-import contextlib
 import traceback
 from pathlib import Path
 
@@ -21,15 +20,16 @@ from connectors.errors import IntershotError
 
 
 def run_batch(request: Request, version: str) -> None:
+    """A file that cannot be written ends the batch with an OSError, since that is no fault of its slice."""
     library = Library(request.link, *request.grid)
     for name in request.kfiles:
-        log = _Log(name)
+        log, files = _Log(name), {}
         try:
             kfile = read_kfile(Path(name).read_bytes())
             kfile["in1"] |= request.overrides
             log.identify(kfile)
             with np.errstate(over="raise", divide="raise", invalid="raise"):
-                _write(_solve(kfile, library, log, version))
+                files = _solve(kfile, library, log, version)
         except NoEquilibriumError as error:
             log.report("ERROR", "bound", str(error))
         except (ArithmeticError, np.linalg.LinAlgError) as error:
@@ -41,6 +41,7 @@ def run_batch(request: Request, version: str) -> None:
             log.report("ERROR", "fit", f"The engine failed: {error!r}")
             traceback.print_exc()
         log.flush()
+        _write(files)
 
 
 class _Log:
@@ -95,16 +96,9 @@ def _solve(kfile: Namelists, library: Library, log: _Log, version: str) -> dict[
 
 
 def _write(files: dict[str, bytes]) -> None:
-    """All or none, and each whole from the moment that it has its name."""
+    """Each is whole from the moment that it has its name."""
     drafts = {Path(f".{name}.part"): Path(name) for name in files}
-    named = []
-    try:
-        for draft, content in zip(drafts, files.values(), strict=True):
-            draft.write_bytes(content)
-        for draft, path in drafts.items():
-            named.append(draft.replace(path))
-    except OSError:
-        for path in (*drafts, *named):
-            with contextlib.suppress(OSError):
-                path.unlink()
-        raise
+    for draft, content in zip(drafts, files.values(), strict=True):
+        draft.write_bytes(content)
+    for draft, path in drafts.items():
+        draft.replace(path)

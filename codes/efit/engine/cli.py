@@ -30,9 +30,8 @@ def main() -> int:
     from codes.efit.engine.request import read_request
 
     try:
-        request = read_request(arguments)
+        run_batch(read_request(arguments), release)
     except (IntershotError, OSError) as error:
         print(f"ERROR in efit at r=  0, t=     0: {error}")
         return 2
-    run_batch(request, release)
     return 0

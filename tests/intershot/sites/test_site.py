@@ -149,9 +149,12 @@ def test_a_full_disk_needs_a_person_and_leaves_no_part_behind(rig_of, tmp_path):
     assert list(Path(rig.table["folder"]).glob("*/*")) == []
 
 
-def test_a_piece_that_ends_on_a_full_disk_is_not_trusted(rig):
+@pytest.mark.parametrize(
+    "script", ["ln -s /dev/full ../../logs/0.probe", "cat /etc/passwd > /dev/full; true"]
+)
+def test_a_piece_that_met_a_full_disk_is_not_trusted(rig, script):
     with pytest.raises(JobLostError, match="full disk"):
-        rig.run(job_of(piece("p", "ln -s /dev/full ../../logs/0.probe")))
+        rig.run(job_of(piece("p", script)))
 
 
 @pytest.mark.parametrize("name", ["../up", "/etc/x", "a//b", "a\nb", "a\\b", ""])

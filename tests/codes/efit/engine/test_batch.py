@@ -60,10 +60,11 @@ def test_a_fault_of_the_engines_own_spares_the_next_slice(link, kfile, monkeypat
     assert written() == FILES
 
 
-def test_a_slice_that_cannot_be_written_whole_leaves_nothing(link, kfile):
-    Path("m186610.02600").mkdir()
-    assert "ERROR" in run(link, kfile)
-    assert written() == []
+def test_a_full_disk_ends_the_batch_and_names_no_file(link, kfile):
+    Path(".m186610.02600.part").symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space left"):
+        run(link, kfile, edited(kfile, itime=2700))
+    assert list(Path().glob("[agm]186610.*")) == []
 
 
 def test_dead_channels_without_weight_do_no_harm(link, kfile):
