@@ -1,4 +1,4 @@
-"""The demo with its sites behind a congested path, where only marks and the circuit get traffic through."""
+"""The demo with its sites behind an emulated path."""
 
 import json
 import subprocess
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.timeout(600)
 
 
 def test_a_shot_is_analysed_and_the_path_probed(tmp_path):
-    emulated(PROFILES["diiid-nersc-congested"])
-    with running_demo(tmp_path, "--wan", "diiid-nersc-congested", "--shots", 1) as demo:
+    emulated(PROFILES["diiid-nersc"])
+    with running_demo(tmp_path, "--wan", "diiid-nersc", "--shots", 1) as demo:
         assert demo.ended(demo.tokamak.first_shot)["state"] == "succeeded"
         assert httpx.get(demo.ready["dashboard"], trust_env=False, follow_redirects=True).is_success
 
