@@ -18,7 +18,13 @@ from intershot.dispatcher.airflow import AirflowApi, airflow_password
 from intershot.facility.model import Facility
 from intershot.files import keep_as
 from intershot.ledger.database import database_password
-from intershot.local.airflow_settings import airflow_environment, airflow_home, database_name, database_url
+from intershot.local.airflow_settings import (
+    airflow_environment,
+    airflow_home,
+    database_name,
+    database_url,
+    scheduler_environment,
+)
 from intershot.local.parts import AIRFLOW_CORE, WORKER
 from intershot.local.process import Service, die_with_parent, is_listening
 
@@ -102,7 +108,8 @@ class LocalAirflow:
                 part.replace("airflow-", "Airflow's "),
                 [*AIRFLOW, *commands[part]],
                 logs / f"{part}.log",
-                self.environment,
+                self.environment
+                | (scheduler_environment(self._facility) if part == "airflow-scheduler" else {}),
                 grace_s=2,
             )
             for part in parts

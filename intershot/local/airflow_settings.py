@@ -10,6 +10,7 @@ from intershot.facility.model import Facility
 from intershot.files import generated_secret
 
 Sections = dict[str, dict[str, object]]
+_DRIVER = "postgresql+psycopg"
 
 
 def airflow_home(facility: Facility) -> Path:
@@ -20,12 +21,12 @@ def database_name(facility: Facility) -> str:
     return f"{facility.database.name}_airflow"
 
 
-def database_url(facility: Facility, scheme: str) -> str:
+def database_url(facility: Facility, scheme: str, **more: str) -> str:
     """It names a password file, which libpq reads at each connection, so the password can be replaced."""
     database = facility.database
     host, port = database.address
     passfile = airflow_home(facility) / "pgpass"
-    query = {"host": host, "port": port, "sslmode": database.sslmode, "passfile": passfile}
+    query = {"host": host, "port": port, "sslmode": database.sslmode, "passfile": passfile, **more}
     user, name = quote(database.user, safe=""), quote(database_name(facility), safe="")
     return f"{scheme}://{user}@/{name}?{urlencode(query, quote_via=quote, safe='/')}"
 
@@ -48,9 +49,18 @@ def airflow_environment(facility: Facility, ours: Mapping[str, str]) -> dict[str
     return environment
 
 
+def scheduler_environment(facility: Facility) -> dict[str, str]:
+    """PostgreSQL is to end a dead scheduler's transaction, whose locks hide DAG runs from the next one.
+
+    Its tasks outlive it, and keep open the connections that they inherited from it.
+    """
+    url = database_url(facility, _DRIVER, options="-c idle_in_transaction_session_timeout=30s")
+    return {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": url}
+
+
 def _always(facility: Facility) -> Sections:
     airflow, home = facility.airflow, facility.home
-    url = database_url(facility, "postgresql+psycopg")
+    url = database_url(facility, _DRIVER)
     bundle = {"name": "intershot", "classpath": "dags.plumbing.InstalledDags", "kwargs": {}}
     return {
         "core": {

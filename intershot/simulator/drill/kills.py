@@ -6,6 +6,7 @@ from functools import partial
 
 import httpx
 import psutil
+from django.db import connection
 
 from intershot.ledger.models import Attempt, Lease
 from intershot.simulator.drill.trial import MissedError, Trial, waited_for
@@ -20,6 +21,22 @@ _TASK_OF_STAGE = {
 def service(name: str, trial: Trial) -> None:
     trial.fire_until()
     trial.kill(trial.rig.service(name))
+
+
+def scheduler(trial: Trial) -> None:
+    """At its worst moment, if that comes soon: while it has locked the DAG runs."""
+
+    def has_locked() -> bool:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND query LIKE 'SELECT dag_run.%'"
+            )
+            return bool(cursor.rowcount)
+
+    process = trial.rig.service("airflow-scheduler")
+    trial.fire_until()
+    waited_for(has_locked, 1, every_s=0.001)
+    trial.kill(process)
 
 
 def web_server(trial: Trial) -> None:
@@ -109,7 +126,7 @@ KILLS: dict[str, Callable[[Trial], None]] = {
     "kill_dispatcher": partial(service, "dispatcher"),
     **{f"kill_task_in_{stage}": partial(task, stage) for stage in _TASK_OF_STAGE},
     "kill_worker": worker,
-    "kill_scheduler": partial(service, "airflow-scheduler"),
+    "kill_scheduler": scheduler,
     "kill_api_server": partial(service, "airflow-api-server"),
     "kill_web_server": web_server,
     "kill_postgres": partial(service, "postgres"),
