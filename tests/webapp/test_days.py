@@ -80,7 +80,7 @@ def test_a_physicists_change_reaches_the_next_shots_result_in_mdsplus(demo, open
     expect(page.locator(".fault")).to_contain_text("Entry 3")
     page.get_by_label("Times (ms)").fill("1000, 1250, 1500")
     press(page, "Save")
-    expect(page.locator(".notice")).to_contain_text("It first applies to")
+    expect(page.get_by_role("status").filter(has_text="Saved version")).to_contain_text("It first applies to")
 
     run = demo.ended(shot := demo.fire())
     with demo.tree("EFIT01", run["pulse"]) as tree:
