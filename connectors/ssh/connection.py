@@ -18,7 +18,8 @@ from connectors.ssh.login import Host, Login
 # paramiko logs a traceback for each failure that it also raises.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
-_WINDOW_BYTES = 64 << 20  # More than 1 Gb/s holds in flight at 280 ms.
+# As much as Linux's send buffer. sshd reads a whole window ahead, at a cost that grows as its square.
+_WINDOW_BYTES = 4 << 20
 _FASTEST_CIPHER = "aes128-gcm@openssh.com"
 _FILLER_PACKETS, _FILLER_BYTES = 8, 32_000
 BREAKS = (OSError, EOFError, paramiko.SSHException)
