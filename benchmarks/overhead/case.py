@@ -34,7 +34,7 @@ class Case:
     grid: int = 65
     analyses: int = 1
     slice_s: float = 0.025
-    """The double's pace: that of our open engine at 65×65, and a quarter of EFIT's."""
+    """The double's pace, between our open engine's and EFIT's at 65×65."""
     together: bool = False
     """Whether pieces run side by side, and write nothing until all end at once."""
     engine: str | None = None
@@ -62,6 +62,7 @@ class Case:
             *pinned,
             *double,
             str(self.slices * self.slice_s),
+            str(self.slices),
             "together" if self.together else "steadily",
         ]
 

@@ -1,8 +1,8 @@
 """An engine double: it holds EFIT's dialogue, keeps its core busy, and writes files that EFIT once wrote.
 
-    engine.py RECORDED SECONDS {steadily,together} GRID
+    engine.py RECORDED SECONDS SLICES {steadily,together} GRID
 
-It takes SECONDS whatever else the machine does, so a run's overhead is not lost in the engine's own scatter.
+SLICES take it SECONDS whatever else the machine does, so a run's overhead is not lost in its own scatter.
 """
 
 import os
@@ -11,13 +11,13 @@ import time
 from pathlib import Path
 
 
-def main(recorded: str, seconds: str, manner: str, _grid: str) -> None:
+def main(recorded: str, seconds: str, slices: str, manner: str, _grid: str) -> None:
     began = time.monotonic()
     _mode, _count, *kfiles = sys.stdin.read().split()
     files = {kind: [path.read_bytes() for path in sorted(Path(recorded).glob(f"{kind}*"))] for kind in "agm"}
     for index, kfile in enumerate(kfiles):
         Path(kfile).read_bytes()
-        share = 1 if manner == "together" else (index + 1) / len(kfiles)
+        share = 1 if manner == "together" else (index + 1) / int(slices)
         while time.monotonic() < began + share * float(seconds):
             os.sched_yield()
         for kind, contents in files.items():
