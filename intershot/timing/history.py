@@ -13,7 +13,7 @@ from connectors.errors import PermanentError
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Run, SettingsVersion, Span
 from intershot.ledger.versions import checked_settings
-from intershot.timing.forecast import LIKE_RUNS, Forecast, Past, Step
+from intershot.timing.forecast import FEWEST_RUNS, LIKE_RUNS, Forecast, Past, Step
 
 _STEPS = {"queue": Step.QUEUE, "compute": Step.COMPUTE, "collect": Step.FINISH, "write_back": Step.FINISH}
 
@@ -21,13 +21,15 @@ _STEPS = {"queue": Step.QUEUE, "compute": Step.COMPUTE, "collect": Step.FINISH, 
 def forecast_for(facility: Facility, analysis: str, site: str, values: Mapping[str, Any]) -> Forecast:
     """For a run with those settings. Imported records are of another system, so they do not count."""
     code = facility.analysis(analysis).bound_code
-    attempts = list(
+    latest = (
         published(facility, analysis, site)
         .select_related("run__shot", "run__settings")
-        .prefetch_related(Prefetch("spans", Span.objects.filter(stage__in=("queue", "compute"))))[
-            : 2 * LIKE_RUNS
-        ]
+        .prefetch_related(Prefetch("spans", Span.objects.filter(stage__in=("queue", "compute"))))
     )
+    # Re-runs are slower: they have no arming phase to get ready in, and a backfill's runs crowd each other.
+    attempts = list(latest.filter(run__live=True)[: 2 * LIKE_RUNS])
+    if len(attempts) < FEWEST_RUNS:
+        attempts = list(latest[: 2 * LIKE_RUNS])
 
     @cache
     def settings_of(version: SettingsVersion | None) -> Config:

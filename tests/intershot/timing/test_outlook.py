@@ -27,6 +27,14 @@ def test_the_next_run_is_forecast_on_each_site_that_has_a_history(tmp_path):
     assert (far.verdict, far.median_s, far.text) == ("unknown", None, "no forecast: no history yet")
 
 
+@pytest.mark.parametrize(("live", "median_s"), [(5, 140), (0, 900)])
+def test_a_backfill_counts_only_for_want_of_live_runs(tmp_path, live, median_s):
+    facility = with_history(tmp_path, runs=live)
+    for shot in range(101, 111):
+        record_run(facility, shot, {"compute": 900}, origin="request")
+    assert next_run(facility, "first")[0].median_s == pytest.approx(median_s)
+
+
 def test_the_wait_for_inputs_counts_against_the_cycle(tmp_path):
     assert "140 s, 1 pulse behind" in next_run(with_history(tmp_path, inputs_s=1100), "first")[0].text
 
