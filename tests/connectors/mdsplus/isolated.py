@@ -51,11 +51,12 @@ def real_server(folder):
     mdsip, address = Path(shutil.which("mdsip")), "239.1.2.10-19"
     (folder / "hosts").write_text("* | SELF\n")
     variables = environment(mdsip, folder, 4000) | {"mdsevent_address": address}
-    for port, mode in [(8000, "-m"), (8001, "-s")]:
+    # `mdsip -m` is not sound for clients that work at the same moment: see docs/mdsplus.md.
+    for port, mode, at_once in [(8000, "-m", 1), (8001, "-s", 3)]:
         command = [mdsip, mode, "-p", str(port), "-h", folder / "hosts", "-c", "9"]
         with Service("mdsip", command, folder / "log", variables) as service:
             service.wait_until(lambda port=port: is_listening(port))
-            pulses_stay_apart(f"127.0.0.1:{port}")
+            pulses_stay_apart(f"127.0.0.1:{port}", at_once)
             with (
                 Connection(f"127.0.0.1:{port}") as connection,
                 TcpEvents(connection.address, ["arm", "store"]) as tcp,
@@ -67,23 +68,21 @@ def real_server(folder):
                     assert heard(udp, 1)[0].shots == (SHOT,)
 
 
-def pulses_stay_apart(address):
+def pulses_stay_apart(address, at_once):
     name = new_name()
-    with Connection(address) as connection:
-        trees.create_model(connection, name, MODEL)
+
+    def work(own, pulse, turn):
+        signal = waveform([pulse, turn] * 500)
+        own.write(name, pulse, {"\\IP": signal})
+        assert_same(own.read(name, pulse, {"x": Query("\\IP", 1, "base")})["x"], signal)
+
+    with Connection(address) as one, Connection(address) as two, Connection(address) as three:
+        trees.create_model(one, name, MODEL)
         for pulse in (1, 2, 3):
-            trees.create_pulse(connection, name, pulse)
-
-    def work(pulse):
-        with Connection(address) as own:
+            trees.create_pulse(one, name, pulse)
+        with ThreadPoolExecutor(at_once) as pool:
             for turn in range(30):
-                signal = waveform([pulse, turn] * 500)
-                own.write(name, pulse, {"\\IP": signal})
-                assert_same(own.read(name, pulse, {"x": Query("\\IP", 1, "base")})["x"], signal)
-
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(work, (1, 2, 3)))
-    with Connection(address) as one, Connection(address) as two:
+                list(pool.map(work, (one, two, three), (1, 2, 3), [turn] * 3))
         one.ask(Call("TreeOpen($,1)", name))
         two.ask(Call("TreeOpen($,2)", name))
         assert one.ask(Call("$SHOT")).number == 1
