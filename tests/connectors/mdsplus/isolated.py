@@ -51,12 +51,12 @@ def real_server(folder):
     mdsip, address = Path(shutil.which("mdsip")), "239.1.2.10-19"
     (folder / "hosts").write_text("* | SELF\n")
     variables = environment(mdsip, folder, 4000) | {"mdsevent_address": address}
-    # `mdsip -m` is not sound for clients that work at the same moment: see docs/mdsplus.md.
-    for port, mode, at_once in [(8000, "-m", 1), (8001, "-s", 3)]:
+    for port, mode in [(8000, "-m"), (8001, "-s")]:
         command = [mdsip, mode, "-p", str(port), "-h", folder / "hosts", "-c", "9"]
         with Service("mdsip", command, folder / "log", variables) as service:
             service.wait_until(lambda port=port: is_listening(port))
-            pulses_stay_apart(f"127.0.0.1:{port}", at_once)
+            # Clients that work at the same moment can crash these servers: see docs/mdsplus.md.
+            pulses_stay_apart(f"127.0.0.1:{port}", at_once=1)
             with (
                 Connection(f"127.0.0.1:{port}") as connection,
                 TcpEvents(connection.address, ["arm", "store"]) as tcp,
@@ -68,7 +68,7 @@ def real_server(folder):
                     assert heard(udp, 1)[0].shots == (SHOT,)
 
 
-def pulses_stay_apart(address, at_once):
+def pulses_stay_apart(address, at_once=3):
     name = new_name()
 
     def work(own, pulse, turn):
