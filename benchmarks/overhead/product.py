@@ -64,8 +64,7 @@ class Product:
         """Of all the product's processes, with shared pages counted once."""
         total = 0
         for service in self._system.services:
-            parent = psutil.Process(service.process.pid)
-            for process in (parent, *parent.children(recursive=True)):
+            for process in service.family():
                 with suppress(psutil.Error):
                     total += process.memory_full_info().pss
         return total / 1e6

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -61,6 +61,10 @@ class Service:
     def alive(self) -> bool:
         return self.process.poll() is None
 
+    def family(self) -> list[psutil.Process]:
+        head = psutil.Process(self.process.pid)
+        return [head, *head.children(recursive=True)]
+
     def wait_until(self, ready: Callable[[], bool], timeout_s: float = 300, every_s: float = 0.05) -> None:
         deadline = time.monotonic() + timeout_s
         while not ready():
@@ -100,9 +104,7 @@ class Service:
 def stop_together(services: Sequence[Service]) -> None:
     """Ask each to stop, and after its grace kill it and whatever it had started."""
     running = [service for service in services if service.alive]
-    descendants = [
-        child for each in running for child in psutil.Process(each.process.pid).children(recursive=True)
-    ]
+    everything = [process for service in running for process in service.family()]
     asked_at = time.monotonic()
     for service in running:
         service.process.send_signal(service.stop_signal)
@@ -111,7 +113,7 @@ def stop_together(services: Sequence[Service]) -> None:
             service.process.wait(max(asked_at + service.grace_s - time.monotonic(), 0))
         service.process.kill()
         service.process.wait()
-    _kill(descendants)
+    kill_at_once(everything)
 
 
 def die_with_parent() -> None:
@@ -133,14 +135,22 @@ def bury_orphans() -> None:
 
 def kill_descendants() -> None:
     while descendants := psutil.Process().children(recursive=True):
-        _kill(descendants)
+        kill_at_once(descendants)
         psutil.wait_procs(descendants, timeout=1)
 
 
-def _kill(processes: Sequence[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+def kill_at_once(processes: Collection[psutil.Process]) -> None:
+    """All are frozen first, so that none sees another die."""
+    for action in (psutil.Process.suspend, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                action(process)
+
+
+def lives(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def free_port(kind: socket.SocketKind = socket.SOCK_STREAM) -> int:

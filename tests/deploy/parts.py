@@ -2,11 +2,8 @@
 
 import json
 import subprocess
-from contextlib import suppress
 
-import psutil
-
-from intershot.local.process import Service
+from intershot.local.process import Service, kill_at_once
 from tests.demo import INTERSHOT
 
 _SCRIPT = (
@@ -32,16 +29,8 @@ class Machine(Service):
     def wait_until_ready(self):
         self.wait_until(lambda: "Running for" in self.log.read_text(), timeout_s=500)
 
-    def family(self):
-        head = psutil.Process(self.process.pid)
-        return [head, *head.children(recursive=True)]
-
     def lose_power(self):
-        family = self.family()
-        for signal in (psutil.Process.suspend, psutil.Process.kill):
-            for process in family:
-                with suppress(psutil.NoSuchProcess):
-                    signal(process)
+        kill_at_once(self.family())
         self.process.wait()
 
 

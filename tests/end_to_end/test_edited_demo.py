@@ -7,6 +7,7 @@ import psutil
 import pytest
 import tomli_w
 
+from intershot.local.process import kill_at_once
 from intershot.simulator.tokamak.machine import Tokamak
 from tests.demo import eventually, running_demo
 from tests.end_to_end.test_run_day import assert_stored_energy, run_now
@@ -64,8 +65,7 @@ def test_stopping_the_first_site_in_mid_run_gives_one_result_from_the_second(edi
     eventually(lambda: run_now(edited, edited.shot, "slow")["stage"] == "compute")
     os.kill(child(edited, "intershot.dispatcher").pid, signal.SIGKILL)  # It is started again, none the worse.
     sshd = child(edited, "cluster/sshd")
-    for process in (sshd, *sshd.children(recursive=True)):
-        process.kill()
+    kill_at_once([sshd, *sshd.children(recursive=True)])
     run = edited.ended(edited.shot, "slow")
     assert (run["state"], run["site"], run["pulse"]) == ("succeeded", "backup", edited.shot)
     assert len(edited.intershot("status", edited.shot, "-a", "slow")["runs"]) == 1

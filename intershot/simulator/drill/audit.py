@@ -17,6 +17,7 @@ import psutil
 from mdsthin.exceptions import MdsException
 
 from intershot.ledger.models import Attempt, Lease, Run
+from intershot.local.process import lives
 from intershot.simulator.drill.rig import Rig
 
 Key = tuple[int, str]
@@ -54,7 +55,7 @@ class Audit:
     def after_stopping(self, processes: list[psutil.Process]) -> None:
         """`processes` were Intershot's."""
         leaked = self.verdict.leaked
-        leaked += [f"process {each.pid} outlived Intershot" for each in processes if _lives(each)]
+        leaked += [f"process {each.pid} outlived Intershot" for each in processes if lives(each)]
         leaked += [f"OSCARS still has the circuit {name}" for name in self._rig.world.oscars.held()]
         if slurm := self._rig.world.slurm:
             jobs = slurm.command("squeue", "--noheader", "--states=PENDING,RUNNING", "--format=%j")
@@ -173,9 +174,3 @@ class Audit:
                 folder = Path(process.cwd())
                 if any(folder.is_relative_to(root) for root in roots) and ".pilots" not in folder.parts:
                     self.verdict.leaked.append(f"the process {process.name()} in {folder}")
-
-
-def _lives(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -75,7 +75,7 @@ def _task_in(stage: str, trial: Trial) -> psutil.Process | None:
 def sshd(trial: Trial) -> None:
     trial.fire_until()
     server = trial.rig.sshd.service
-    trial.kill(*_family(server.process.pid))
+    trial.kill(*server.family())
     time.sleep(trial.random.uniform(0, 12))
     server.restart()
     trial.strikes()
@@ -93,7 +93,7 @@ def pilot(trial: Trial) -> None:
 def mdsplus_in_mid_write(trial: Trial) -> None:
     trial.fire_until("write_back")
     server = trial.rig.world.mdsplus
-    family = _family(server.service.process.pid)
+    family = server.service.family()
     time.sleep(trial.random.uniform(0, 0.08))
     trial.kill(*family)
     time.sleep(trial.random.uniform(1, 8))
@@ -107,18 +107,13 @@ def power_cut(trial: Trial) -> None:
     rig = trial.rig
     trial.fire_until()
     starts, servers = rig.starts, (rig.world.mdsplus.service, rig.intershot)
-    everything = [process for server in servers for process in _family(server.process.pid)]
+    everything = [process for server in servers for process in server.family()]
     trial.kill(*everything)
     psutil.wait_procs(everything, timeout=5)
     for server in servers:
         server.restart()
     rig.world.mdsplus.wait_until_ready()
     rig.wait_until_up(starts + 1)
-
-
-def _family(pid: int) -> list[psutil.Process]:
-    head = psutil.Process(pid)
-    return [head, *head.children(recursive=True)]
 
 
 KILLS: dict[str, Callable[[Trial], None]] = {

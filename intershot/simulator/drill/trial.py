@@ -14,6 +14,7 @@ from connectors.errors import TransientError
 from intershot.ledger.health import CIRCUIT, alerts
 from intershot.ledger.models import Attempt, Run
 from intershot.ledger.sync import LEDGER_DOWN
+from intershot.local.process import kill_at_once
 from intershot.simulator.control import Data
 from intershot.simulator.drill.rig import Rig
 from intershot.simulator.tokamak.machine import Flaw, Tokamak
@@ -107,9 +108,7 @@ class Trial:
     def kill(self, *processes: psutil.Process | None) -> None:
         if not processes or None in processes:
             raise MissedError
-        for process in filter(None, processes):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_at_once([*filter(None, processes)])
         self.strikes()
 
     def recovery_s(self) -> float:

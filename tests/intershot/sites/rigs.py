@@ -5,19 +5,20 @@ of a site's table, and that fixture's name to a list here. The site's folder is 
 """
 
 import shutil
-import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from uuid import uuid4
 
 import psutil
 
 from codes.protocol import Piece
+from intershot.local.process import kill_at_once
 from intershot.sites.config import SiteConfig
 from intershot.sites.job import Delivered, Job, PieceEnded
 from intershot.sites.place import BUNDLE
 from intershot.sites.site import Site
 from intershot.sites.transfer import Transfer
+from tests.demo import eventually
 
 LAUNCHERS = ["direct_launcher", "slurm_launcher", "pilot_launcher", "service_launcher", "sfapi_launcher"]
 TRANSFERS = ["ssh_transfer", "copy_transfer", "globus_transfer"]
@@ -132,19 +133,6 @@ def until_exists(path):
     return f"until [ -e {path} ]; do sleep 0.05; done"
 
 
-def eventually(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
-
-
 def kill_job_of(process):
     """Kill every shell above a piece's process at once, as a reboot would."""
     doomed = {process}
@@ -152,10 +140,7 @@ def kill_job_of(process):
         if parent.name() not in ("sh", "timeout", "slurm_script"):
             break
         doomed |= {parent, *parent.children(recursive=True)}
-    for action in (psutil.Process.suspend, psutil.Process.kill):
-        for victim in doomed:
-            with suppress(psutil.NoSuchProcess):
-                action(victim)
+    kill_at_once(doomed)
 
 
 def executable(path, script):

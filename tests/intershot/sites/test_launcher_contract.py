@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from intershot.local.process import lives
 from intershot.sites.job import JobCancelledError, JobLostError, Running
+from tests.demo import eventually
 from tests.intershot.sites import rigs
-from tests.intershot.sites.rigs import LAUNCHERS, TRANSFERS, eventually, is_gone, job_of, outcome, piece
+from tests.intershot.sites.rigs import LAUNCHERS, TRANSFERS, job_of, outcome, piece
 
 
 @pytest.fixture(params=LAUNCHERS)
@@ -61,10 +63,10 @@ def test_a_job_outlives_the_connection_and_cancel_ends_its_processes(rig):
     rig.site.close()
     news = rig.another().follow(job)
     assert any(isinstance(item, Running) for item in news)
-    assert not is_gone(process)
+    assert lives(process)
     rig.another().cancel(job.name)
     rig.another().cancel(job.name)
-    eventually(lambda: is_gone(process))
+    eventually(lambda: not lives(process))
     with pytest.raises(JobLostError, match="cancelled"):
         outcome(news)
 

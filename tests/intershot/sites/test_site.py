@@ -10,11 +10,13 @@ import pytest
 from pydantic import ValidationError
 
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
+from intershot.local.process import lives
 from intershot.sites.config import SiteConfig
 from intershot.sites.job import Delivered, JobLostError, PieceEnded, Running
 from intershot.sites.stream import MAX_LOG_BYTES
 from tests.connectors.ssh.servers import Relay, sshd_with_rc
-from tests.intershot.sites.rigs import eventually, executable, is_gone, job_of, outcome, piece, until_exists
+from tests.demo import eventually
+from tests.intershot.sites.rigs import executable, job_of, outcome, piece, until_exists
 
 
 @pytest.fixture
@@ -120,15 +122,15 @@ def test_cancel_ends_processes_that_ignore_it_or_left_the_group_and_no_other_job
     eventually(lambda: rig.path("pids").exists() and rig.path("pids").read_text())
     stubborn = [psutil.Process(int(pid)) for pid in rig.path("pids").read_text().split()]
     rig.site.cancel(job.name)
-    eventually(lambda: all(map(is_gone, stubborn)))
-    assert not is_gone(bystander)
+    eventually(lambda: not any(map(lives, stubborn)))
+    assert lives(bystander)
 
 
 def test_a_job_ends_itself_when_cancelled_from_another_login_node(rig):
     job, process = rig.sleeper()
     (marks := Path(rig.table["folder"], ".cancelled")).mkdir()
     (marks / job.name).touch()
-    eventually(lambda: is_gone(process))
+    eventually(lambda: not lives(process))
 
 
 def test_a_job_whose_folder_is_gone_is_lost(rig):

@@ -16,6 +16,7 @@ from intershot.ledger import actions
 from intershot.ledger.health import sick_sites
 from intershot.ledger.models import Attempt, Health
 from intershot.ledger.versions import add_version
+from intershot.local.process import lives
 from intershot.result_trees import create_result_trees
 from intershot.stages import write_back
 from intershot.stages.hold import Hold, ShutOutError
@@ -244,10 +245,6 @@ def sleeper(world):
     }, lambda: eventually(pid_file.exists) and psutil.Process(int(pid_file.read_text()))
 
 
-def has_ended(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-
-
 @pytest.mark.parametrize("how", ["cancel", "abort", "hang"])
 def test_a_run_that_is_called_off_ends_its_remote_processes(world, background, how):
     setup, remote_process = sleeper(world)
@@ -260,7 +257,7 @@ def test_a_run_that_is_called_off_ends_its_remote_processes(world, background, h
     elif how == "abort":
         hear(facility, 100, "abort")
     assert running.result().state == ("failed" if how == "hang" else "cancelled")
-    eventually(lambda: has_ended(process), 20)
+    eventually(lambda: not lives(process), 20)
     assert world.remote_folders() == []
 
 
@@ -276,7 +273,7 @@ def test_the_first_of_a_race_publishes_and_the_other_is_cancelled(world, backgro
     world.perform(fast, "stage_in", "follow", "write_back")
     assert (losing.result().state, losing.result().reason) == ("cancelled", "far was first.")
     release(facility, slow.id)
-    eventually(lambda: has_ended(process), 20)
+    eventually(lambda: not lives(process), 20)
     assert (run_of(100).publisher.site, world.read("FIRST", 100)) == ("far", [2])
 
 

@@ -6,13 +6,13 @@ import socket
 import statistics
 import subprocess
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
 
+from intershot.local.process import lives
 from intershot.simulator.wan.profiles import Direction, Profile, symmetric
 from tests.demo import eventually
 from tests.wan import emulated, iperf, ping
@@ -93,12 +93,6 @@ def test_an_end_has_a_route_to_the_other_and_nowhere_else():
         assert psutil.net_if_addrs().keys() == before
 
 
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_however_its_owner_ends(ending):
     emulated(symmetric(2))
@@ -120,4 +114,4 @@ def test_nothing_is_left_however_its_owner_ends(ending):
     assert len(namespaces) == 3
     assert not any(name in Path("/proc/self/mountinfo").read_text() for name in namespaces)
     assert helpers
-    eventually(lambda: not any(map(is_alive, helpers)), 10)
+    eventually(lambda: not any(map(lives, helpers)), 10)

@@ -5,7 +5,8 @@ import pytest
 from codes.protocol import Piece
 from connectors.errors import PermanentError, TransientError
 from intershot.sites.job import Queued, Running
-from tests.intershot.sites.rigs import eventually, executable, job_of, outcome
+from tests.demo import eventually
+from tests.intershot.sites.rigs import executable, job_of, outcome
 
 COMMANDS = {
     "trdat": "echo '???? harmless'; cat $2TR.DAT",

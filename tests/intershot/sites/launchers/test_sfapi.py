@@ -11,7 +11,8 @@ from connectors.errors import NeedsPersonError, TransientError
 from connectors.sfapi.session import Session, sfapi_client
 from connectors.sfapi.shell import ApiShell
 from intershot.sites.job import Running
-from tests.intershot.sites.rigs import eventually, executable, job_of, outcome, piece, until_exists
+from tests.demo import eventually
+from tests.intershot.sites.rigs import executable, job_of, outcome, piece, until_exists
 
 COMMAND = "POST /utilities/command"
 

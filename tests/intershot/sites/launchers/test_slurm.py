@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
+from intershot.local.process import lives
 from intershot.sites.job import JobLostError, Queued, Running
-from tests.intershot.sites.rigs import eventually, executable, is_gone, job_of, outcome, piece
+from tests.demo import eventually
+from tests.intershot.sites.rigs import executable, job_of, outcome, piece
 
 TIMED_OUT = "echo 'error: Socket timed out on send/recv operation' >&2"
 
@@ -145,7 +147,7 @@ def test_a_pilot_is_asked_for_once_shared_and_given_back(slurm_rig, fake, ids_of
     assert rig.start(other).startswith(f"{pilot.job_id}.")
     assert list(outcome(rig.site.follow(other))[1]) == ["p"]
     rig.site.cancel(other.name)
-    assert not is_gone(process)
+    assert lives(process)
     assert ids_of(job.name) == []
 
     rig.site.release_pilot("shared")

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from intershot.sites.config import SiteConfig
 from intershot.sites.job import Job
-from tests.intershot.sites.rigs import eventually, job_of, outcome, piece
+from tests.demo import eventually
+from tests.intershot.sites.rigs import job_of, outcome, piece
 
 SUBMIT = "POST /v0.10/transfer"
 
