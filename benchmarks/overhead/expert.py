@@ -20,6 +20,8 @@ from benchmarks.overhead.steps import TREE, Arrays, Order, read_outputs, write_i
 _SIGNALS_A_BATCH = 8
 _NODES_A_BATCH = 20
 _POLL_S = 1
+# At a higher level zstd would see that the engine double repeats its eight slices.
+_RSYNC = ("rsync", "-r", "--whole-file", "--compress", "--compress-choice=zstd", "--compress-level=1")
 
 warnings.filterwarnings("ignore", "putMany is likely broken")  # Of servers before 7.145.7.
 
@@ -103,7 +105,7 @@ class Expert:
         return subprocess.check_output([*self._ssh, "-n", self._host, command], text=True).strip()
 
     def _rsync(self, *arguments: str) -> None:
-        subprocess.run(["rsync", "-r", "--whole-file", "-e", " ".join(self._ssh), *arguments], check=True)
+        subprocess.run([*_RSYNC, "-e", " ".join(self._ssh), *arguments], check=True)
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:

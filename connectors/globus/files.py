@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 from connectors.globus.account import Account, Collection
 from connectors.globus.errors import PathMissingError
@@ -45,7 +45,7 @@ class RemoteFiles:
         return path
 
     @contextmanager
-    def download(self, owner: str, path: str) -> Iterator[IO[bytes]]:
+    def download(self, owner: str, path: str) -> Iterator[BufferedIOBase]:
         with self._staging.stage(self._key(owner, path)) as stage:
             stage.copy(_label(owner), self._there(path), self._here(stage.file))
             with stage.file.open("rb") as file:

@@ -5,7 +5,8 @@
 # stream.py puts before this: is_cancelled, $folder, $once (to look once, without waiting), and for each
 # wanted piece P: $count_P, its number of groups; $group_P_G, their quoted paths; $next_P, the first unsent.
 
-unset TAR_OPTIONS
+unset TAR_OPTIONS GZIP
+trap 'exit 1' USR1
 export COPYFILE_DISABLE=1
 note() { printf '%-511.511s\n' "#$*" || exit; }
 finish() { note "$@"; exit 0; }
@@ -13,8 +14,8 @@ finish() { note "$@"; exit 0; }
 send() {
     [ $# -gt 0 ] || return 0
     note files
-    tar chf - "$@"
-    [ $? -le 1 ] || exit 1 # 1 only says that a file changed, as a log may.
+    # tar's 1 only says that a file changed, as a log may.
+    { tar chf - "$@" || [ $? = 1 ] || kill -USR1 $$; } | gzip -1 || exit
     idle=0
 }
 

@@ -1,24 +1,26 @@
 """What comes back from a job: the script that prints it on the site, and its reader here.
 
-The stream is blocks of 512 bytes. A block that starts with `#` is a note, and the note `files` is followed by
-a tar archive. Nothing in it is written to disk, and only files that the job's pieces name are accepted.
+The stream is notes of 512 bytes that start with `#`. The note `files` is followed by a gzipped tar archive.
+Nothing in it is written to disk, and only files that the job's pieces name are accepted.
 """
 
 import math
 import shlex
 import tarfile
 import time
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from importlib.resources import files
+from io import BufferedIOBase
 from typing import IO, cast
 
 from codes.protocol import Piece
 from connectors.errors import PermanentError, TransientError
+from intershot.sites.inflating import Archive, Incoming
 from intershot.sites.job import Delivered, Job, JobCancelledError, JobLostError, PieceEnded
 from intershot.sites.place import RunFolder
 
 MAX_LOG_BYTES = 8 << 20
-_HEADER_BYTES = 16 << 10
 
 
 def output_path(piece: Piece, filename: str) -> str:
@@ -83,14 +85,13 @@ class Reader:
             wanted[index] = [*filter(None, groups)] if in_order else [[name for g in groups for name in g]]
         return wanted
 
-    def read(self, stream: IO[bytes]) -> Iterator[Delivered | PieceEnded | None]:
+    def read(self, stream: BufferedIOBase) -> Iterator[Delivered | PieceEnded | None]:
         """Give the news, and None for each sign of life, until the pieces or the stream have ended."""
-        while self.unended and (block := stream.read(tarfile.BLOCKSIZE)):
-            if len(block) < tarfile.BLOCKSIZE:
-                raise TransientError("The job's output was cut off")
+        incoming = Incoming(stream)
+        while self.unended and (block := incoming.note()):
             if block.startswith(b"#files "):
-                yield from self._files(stream)
-            elif any(block):
+                yield from self._files(Archive(incoming))
+            else:
                 yield self._note(block)
 
     def _note(self, block: bytes) -> PieceEnded | None:
@@ -128,8 +129,7 @@ class Reader:
             self._job.pieces[index].name, exit_status, log, max(0, at - (self._first_start or at))
         )
 
-    def _files(self, stream: IO[bytes]) -> Iterator[Delivered]:
-        source = _Forward(stream)
+    def _files(self, source: Archive) -> Iterator[Delivered]:
         contents: dict[str, bytes] = {}
         try:
             with tarfile.TarFile(fileobj=cast(IO[bytes], source), encoding="utf-8") as archive:
@@ -140,10 +140,11 @@ class Reader:
                     elif (output := self._outputs.get(member.name)) and output not in self._have:
                         self._have.add(output)
                         yield Delivered(*output, content)
-        except tarfile.TarError as error:
+            source.finish()
+        except (tarfile.TarError, zlib.error) as error:
             raise TransientError(f"The job's output arrived damaged: {error}") from error
 
-    def _content(self, member: tarfile.TarInfo, source: "_Forward", earlier: dict[str, bytes]) -> bytes:
+    def _content(self, member: tarfile.TarInfo, source: Archive, earlier: dict[str, bytes]) -> bytes:
         expected = member.name in self._outputs or member.name.removeprefix("logs/").isdigit()
         linked = earlier.get(member.linkname) if member.islnk() else None
         if not expected or member.issparse() or not (member.isreg() or linked is not None):
@@ -168,29 +169,3 @@ def _seconds(stamp: str) -> float:
     """Read `date +%s.%N`. Where date lacks %N, whole seconds are all there is."""
     whole, _, fraction = stamp.partition(".")
     return float(stamp) if fraction.isdigit() else float(int(whole))
-
-
-class _Forward:
-    """Lets tarfile read one archive from the stream. Its own stream mode would read ahead, and wait to."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self._position = 0
-
-    def take(self, count: int) -> bytes:
-        data = self._stream.read(count)
-        if len(data) < count:
-            raise TransientError("The job's output was cut off")
-        self._position += count
-        return data
-
-    def read(self, count: int) -> bytes:
-        if not 0 <= count <= _HEADER_BYTES:
-            raise PermanentError("The site sent a tar header of an impossible size")
-        return self.take(count)
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, position: int) -> None:
-        self.read(position - self._position)

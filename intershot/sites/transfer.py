@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import IO
+from io import BufferedIOBase
 
 from intershot.sites.part import Part
 from intershot.sites.place import RunFolder
@@ -19,7 +19,7 @@ class Transfer(Part, ABC):
         """
 
     @abstractmethod
-    def get(self, folder: RunFolder, filename: str) -> AbstractContextManager[IO[bytes] | None]:
+    def get(self, folder: RunFolder, filename: str) -> AbstractContextManager[BufferedIOBase | None]:
         """Open a file of the run folder, OUTPUT or LOG. None means that it surely is not there."""
 
     @abstractmethod
@@ -45,5 +45,5 @@ class StreamingTransfer(Transfer):
         """A file below the run folder."""
 
     @abstractmethod
-    def stream(self, script: str) -> AbstractContextManager[IO[bytes]]:
+    def stream(self, script: str) -> AbstractContextManager[BufferedIOBase]:
         """What the sh script prints, as it comes."""

@@ -3,7 +3,8 @@
 import hashlib
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import IO, ClassVar, Literal
+from io import BufferedIOBase
+from typing import ClassVar, Literal
 from uuid import uuid4
 
 from connectors.config import LocalPath
@@ -67,7 +68,7 @@ class GlobusTransfer(Transfer):
             self._files.rename(target, f"{folder.path}/replaced.{uuid4().hex}")
         self._files.rename(arrived, target)
 
-    def get(self, folder: RunFolder, filename: str) -> AbstractContextManager[IO[bytes] | None]:
+    def get(self, folder: RunFolder, filename: str) -> AbstractContextManager[BufferedIOBase | None]:
         path = f"{folder.path}/{filename}"
         if (size := self._files.size(path)) is None:
             return nullcontext()

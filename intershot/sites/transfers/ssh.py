@@ -5,9 +5,10 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
@@ -87,12 +88,12 @@ class SshTransfer(StreamingTransfer):
             return Path(scratch, path).read_bytes()
 
     @contextmanager
-    def get(self, folder: RunFolder, filename: str) -> Iterator[IO[bytes] | None]:
+    def get(self, folder: RunFolder, filename: str) -> Iterator[BufferedIOBase | None]:
         path = shlex.quote(f"{folder.path}/{filename}")
         with self._shell.stream(f"if [ -f {path} ]; then echo found; cat {path}; fi") as output:
             yield output if output.readline() else None
 
-    def stream(self, script: str) -> AbstractContextManager[IO[bytes]]:
+    def stream(self, script: str) -> AbstractContextManager[BufferedIOBase]:
         return self._shell.stream(script)
 
     def remove(self, folder: RunFolder) -> None:

@@ -1,3 +1,4 @@
+import gzip
 import io
 import tarfile
 from contextlib import suppress
@@ -18,14 +19,14 @@ def note(text):
     return f"#{text}".ljust(511).encode() + b"\n"
 
 
-def files(members, kind=tarfile.REGTYPE, form=tarfile.GNU_FORMAT):
+def files(members, kind=tarfile.REGTYPE, form=tarfile.GNU_FORMAT, beyond=b""):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=form) as archive:
         for name, content in members.items():
             header = tarfile.TarInfo(name)
             header.size, header.type, header.mtime = len(content), kind, 0.5
             archive.addfile(header, io.BytesIO(content))
-    return note("files") + buffer.getvalue()
+    return note("files") + gzip.compress(buffer.getvalue() + beyond, mtime=0)
 
 
 def whole(a, b, form=tarfile.GNU_FORMAT):
@@ -44,9 +45,32 @@ def test_any_content_is_read_back(a, b, form):
     assert endings == {"p": PieceEnded("p", 7, "log \ufffd", 1.5)}
 
 
+class Trickle(io.RawIOBase):
+    """What has arrived so far, a few bytes at a time. A real stream would wait where this one fails."""
+
+    def __init__(self, arrived, step):
+        self.arrived, self.step = io.BytesIO(arrived), step
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        count = self.arrived.readinto(memoryview(buffer)[: self.step])
+        assert count, "it waits for more than it needs"
+        return count
+
+
+@given(st.binary(), st.integers(0, 100_000), st.integers(1, 2000))
+def test_news_is_given_as_soon_as_it_has_arrived(start, zeros, step):
+    content = start + bytes(zeros)
+    stream = io.BufferedReader(Trickle(files({"pieces/p/a": content}) + note("alive"), step))
+    news = Reader(JOB, (), 10**6).read(stream)
+    assert (next(news).content, next(news)) == (content, None)
+
+
 def test_a_stream_cut_anywhere_gives_only_whole_files_and_a_new_one_gives_the_rest():
     stream = whole(b"a" * 700, b"b" * 700)
-    for length in [*range(0, len(stream), 101), *range(len(stream) - 512, len(stream))]:
+    for length in range(len(stream)):
         reader, news = Reader(JOB, (), 10**6), []
         with suppress(TransientError):
             for item in read(stream[:length], reader):
@@ -73,8 +97,9 @@ def test_damage_raises_only_our_errors(position, junk):
         files({"pieces/p/a": b""}, tarfile.SYMTYPE),
         files({"pieces/p/a": b""}, tarfile.LNKTYPE),
         files({"x" * 100_000: b""}),
+        files({"pieces/p/a": b""}, beyond=bytes(10**7)),
     ],
-    ids=["outside", "unasked", "symlink", "link", "long name"],
+    ids=["outside", "unasked", "symlink", "link", "long name", "endless"],
 )
 def test_anything_but_a_named_file_is_refused(stream):
     with pytest.raises(PermanentError):
@@ -85,4 +110,4 @@ def test_a_file_over_the_limit_is_refused_before_it_is_read():
     header = tarfile.TarInfo("pieces/p/a")
     header.size = 10**15
     with pytest.raises(PermanentError, match="max_output_mb"):
-        list(read(note("files") + header.tobuf(tarfile.GNU_FORMAT)))
+        list(read(note("files") + gzip.compress(header.tobuf(tarfile.GNU_FORMAT))))
