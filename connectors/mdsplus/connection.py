@@ -22,6 +22,10 @@ from connectors.signals import Missing, Signal, Value
 __all__ = ["Connection", "Query"]
 
 _CLOSE_ALL = Call("_i=0;while(TreeClose()&1) _i++;_i")
+# A server's process searches its folders for each TDI function at its first call, which takes some ms.
+# Without their arguments, these are loaded but not run.
+_FUNCTIONS = "SerializeIn SerializeOut SetEvent TreeCreatePulseFile TreeOpen TreePut TreePutRecord"
+_LOAD_FUNCTIONS = Call("".join(f"if_error({name}(),0);" for name in _FUNCTIONS.split()) + "1")
 _SIGNALS_A_BATCH = 500
 _SIGNALS_A_NEAR_BATCH = 32
 """A server's copies of a large reply cost more than a few round trips on a local network."""
@@ -53,8 +57,8 @@ class Connection:
         self.close()
 
     def connect(self) -> None:
-        """Connect now, so that the next call need not. Replaces a connection that the server has closed."""
-        self._live_channel()
+        """Connect and get the server ready, so that the next call need do neither."""
+        self.run([_LOAD_FUNCTIONS])
 
     def close(self) -> None:
         with self._lock:
@@ -128,6 +132,11 @@ class Connection:
         # TDI's own clocks give local time with no zone.
         answer = self.ask(Call("MdsShr->time:Q(val(0))"))
         return datetime.fromtimestamp(answer.number, UTC) if answer.ok else None
+
+    def shares_process_with(self, other: "Connection") -> bool:
+        """Whether one process serves both, as on `mdsip -m` and `-s`. Only a server on Unix tells."""
+        ours, theirs = (each.ask(Call("MdsShr->getpid()")) for each in (self, other))
+        return ours.ok and theirs.ok and ours.number == theirs.number
 
     def ask(self, call: Call) -> Answer:
         with self._lock:

@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
@@ -21,7 +22,8 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 # As much as Linux's send buffer. sshd reads a whole window ahead, at a cost that grows as its square.
 _WINDOW_BYTES = 4 << 20
 _FASTEST_CIPHER = "aes128-gcm@openssh.com"
-_FILLER_PACKETS, _FILLER_BYTES = 8, 32_000
+_FIRST_WINDOW_BYTES = 14_000
+_MOST_DOUBLINGS = 5
 BREAKS = (OSError, EOFError, paramiko.SSHException)
 
 
@@ -35,10 +37,12 @@ class Connection:
         self._transports: list[paramiko.Transport] = []
         self.closed_by_us = False
         first = login.jump or login
+        began = time.monotonic()
         try:
             self.socket = route.connect(first.host, first.port, login.timeout_s)
         except OSError as error:
             raise TransientError(f"{first.host}:{first.port} cannot be reached by SSH: {error}") from error
+        self._rtt_s = time.monotonic() - began
         try:
             _tune(self.socket, login.timeout_s)
             self._log_in(first, cast(socket.socket, _ReadAhead(self.socket)))
@@ -85,11 +89,12 @@ class Connection:
             channel.exec_command(command)
         return channel
 
-    def send_filler(self) -> None:
-        """Packets that the server ignores (RFC 4253, 11.2). A break is left for real work to find."""
-        with suppress(*BREAKS):
-            for _ in range(_FILLER_PACKETS):
-                self._transports[-1].send_ignore(_FILLER_BYTES)
+    def send_filler(self, within_s: float) -> None:
+        """As many packets as slow start sends in that time. The server ignores them (RFC 4253, 11.2)."""
+        doublings = min(round(within_s / self._rtt_s), _MOST_DOUBLINGS)
+        with suppress(*BREAKS):  # A break is left for real work to find.
+            for _ in range(2**doublings - 1):
+                self._transports[-1].send_ignore(_FIRST_WINDOW_BYTES)
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:

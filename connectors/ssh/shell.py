@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from typing import IO, Any
+from typing import Any
 
 import paramiko
 
@@ -47,10 +47,10 @@ class SshShell:
                 with suppress(*BREAKS):  # A server may allow fewer sessions.
                     self._spares.append(opening.result())
 
-    def warm_up(self) -> None:
+    def warm_up(self, within_s: float) -> None:
         """Open TCP's window in the background. On an idle connection it starts at 14 kB a round trip."""
         if connection := self._connection:
-            threading.Thread(target=connection.send_filler, daemon=True).start()
+            threading.Thread(target=connection.send_filler, args=[within_s], daemon=True).start()
 
     def close(self) -> None:
         with self._lock:
@@ -68,7 +68,7 @@ class SshShell:
             return Completed(session.exit_status(), stdout, session.stderr())
 
     @contextmanager
-    def stream(self, script: str) -> Iterator[IO[bytes]]:
+    def stream(self, script: str) -> Iterator[io.BufferedIOBase]:
         """What a long script prints, as it comes. It must not be silent for the login's `timeout_s`."""
         with closing(self._start('eval "$(cat)"', script.encode())) as session:
             try:

@@ -104,8 +104,13 @@ def _spool(facility: Facility) -> Iterator[Finding]:
 
 
 def _server(facility: Facility, name: str) -> Iterator[Finding]:
-    with Servers(facility.mdsplus) as servers:
+    with Servers(facility.mdsplus) as servers, servers.new_thin(name) as second:
         clock = servers[name].server_time()
+        if second.shares_process_with(servers[name]):
+            raise NeedsPersonError(
+                "One process serves all its clients, and can crash when several work at once",
+                "Start mdsip for each connection, from xinetd or a systemd socket, without -m or -s.",
+            )
     skew_s = abs((clock - timezone.now()).total_seconds()) if clock else 0
     if skew_s > _SKEW_S:
         raise NeedsPersonError(f"Its clock and ours are {skew_s:.0f} s apart", "Run NTP on both machines.")

@@ -5,7 +5,7 @@ if nothing has been announced since, and could as well have read it at that mome
 """
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Mapping
 from contextlib import ExitStack, suppress
 from hashlib import sha256
@@ -39,7 +39,9 @@ class SharedReading:
         self._wanted_by: dict[Hashable, set[str]] = defaultdict(set)
         run, mdsplus = hold.run, hold.facility.mdsplus
         own = self._sources_of(run).values()
-        readers.connect_early({mdsplus.name_of(mdsplus.results if s.analysis else s.server) for s in own})
+        readers.connect_early(
+            Counter(mdsplus.name_of(mdsplus.results if s.analysis else s.server) for s in own)
+        )
         # A run is repeated because the data has changed, often without a word.
         if run.origin == Run.Origin.SHOT and not run.retried_at:
             siblings = Run.objects.filter(shot=run.shot_id, arming=run.arming, origin=Run.Origin.SHOT)

@@ -24,6 +24,8 @@ from intershot.stages.readers import Readers
 from intershot.stages.sharing import SharedReading
 from intershot.stages.shipments import send_shipment
 
+_TO_INPUTS_S, _TO_SHIPPING_S = 2, 0.2
+
 
 def stage_in(hold: Hold) -> None:
     if hold.attempt.step < Attempt.Step.LAUNCHED:
@@ -42,8 +44,10 @@ def _stage_in(hold: Hold) -> None:
             servers.results.connect()
         with Readers(hold, servers) as readers:
             reading = SharedReading(hold, readers)
+            if isinstance(readiness(hold.facility, hold.run), Waiting):
+                routing.site.warm_up(_TO_INPUTS_S)
             settings = _wait_for_inputs(hold, routing)
-            routing.site.warm_up()
+            routing.site.warm_up(_TO_SHIPPING_S)  # Unless it uses BBR, Linux forgets what it had learnt.
             signals = hold.spool.inputs.load() or _fetch(hold, reading, settings)
         try:
             _launch(hold, servers, routing, _prepare(hold, servers, settings, signals))

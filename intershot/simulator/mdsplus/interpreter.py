@@ -1,5 +1,7 @@
 """Evaluates one client's TDI."""
 
+import os
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -41,6 +43,8 @@ class Interpreter:
             "$SHOT": lambda: _int32(self.context.top.number),
             "EXECUTE": self.execute,
             "GETMANYEXECUTE": partial(many.get_many, self),
+            # A thread plays the part of each client's process.
+            "MDSSHR->GETPID": lambda: _int32(os.getpid() if context.is_shared else threading.get_native_id()),
             "PUTMANYEXECUTE": partial(many.put_many, self),
             "SETEVENT": self._event,
             "TREEFILENAME": lambda tree, pulse: self.context.file_name(tree, pulse),

@@ -62,6 +62,8 @@ def real_server(folder):
                 TcpEvents(connection.address, ["arm", "store"]) as tcp,
                 UdpEvents(["arm", "store"], address) as udp,
             ):
+                with Connection(connection.address) as other:
+                    assert other.shares_process_with(connection)
                 for name in ("store", "arm"):
                     connection.set_event(name, SHOT)
                     assert heard(tcp, 1) == [Heard(name, (), b"")]

@@ -79,6 +79,12 @@ def test_the_current_shot_may_have_ten_digits(connection, tree):
         connection.set_current_shot(tree, 116093003301)
 
 
+def test_each_connection_has_a_process_of_its_own(server, connection):
+    with Connection(server.address) as other:
+        assert not other.shares_process_with(connection)
+    assert connection.shares_process_with(connection)
+
+
 def test_the_server_tells_its_time(connection):
     assert abs((connection.server_time() - datetime.now(UTC)).total_seconds()) < 60
 

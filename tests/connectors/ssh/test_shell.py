@@ -46,9 +46,9 @@ def test_banners_are_no_part_of_the_answer(shell, rc, login_shell):
 
 
 def test_warming_up_disturbs_no_script(shell):
-    shell.warm_up()  # There is no connection yet.
+    shell.warm_up(1)  # There is no connection yet.
     shell.connect()
-    shell.warm_up()
+    shell.warm_up(1)
     assert shell.run("cat", b"x" * 100_000).stdout == b"x" * 100_000
 
 

@@ -1,5 +1,6 @@
 """Mistakes that leave every server answering, against a real sshd and an MDSplus server."""
 
+import sys
 from datetime import timedelta
 
 import pytest
@@ -7,6 +8,8 @@ from django.utils import timezone
 
 from connectors.errors import PermanentError
 from intershot.doctor.examination import examine
+from intershot.local.process import Service, free_port, is_listening
+from intershot.simulator.mdsplus import stand_in
 from tests.doubler import Doubler
 
 ELSEWHERE = ("airflow", "listener", "dispatcher", "phase thomson")
@@ -55,6 +58,16 @@ def test_signals_that_the_code_cannot_use_are_a_fault(fired, monkeypatch):
 
     monkeypatch.setattr(Doubler, "prepare", refuse)
     assert faults(fired) == {"files of first": "The snap file cannot be read."}
+
+
+def test_a_server_with_one_process_for_all_is_a_fault(fired, tmp_path):
+    port = free_port()
+    command = [sys.executable, "-m", stand_in.__name__, tmp_path, str(port), str(free_port()), "--shared"]
+    with Service("stand-in", command, tmp_path / "log") as service:
+        service.wait_until(lambda: is_listening(port))
+        found = faults(fired, {"mdsplus": {"servers": {"other": {"address": f"127.0.0.1:{port}"}}}})
+    assert list(found) == ["mdsplus other"]
+    assert "One process serves all" in found["mdsplus other"]
 
 
 def test_a_shot_with_no_plasma_is_no_fault(fired):

@@ -16,6 +16,7 @@ from connectors.signals import TreeModel
 from intershot.ledger.actions import request_runs
 from intershot.ledger.models import Run
 from intershot.mdsplus import Request, Servers
+from intershot.stages import readers as readers_module
 from intershot.stages import sharing
 from intershot.stages.hold import Hold
 from intershot.stages.readers import Readers
@@ -207,6 +208,28 @@ def test_servers_are_read_side_by_side(world, monkeypatch):
         with Servers(world.facility.mdsplus) as servers, Readers(hold, servers) as readers:
             got = readers.read({name: Request(name, "RAW", 1, Query(CURRENT)) for name in ("main", "other")})
     assert {name: signal.data.tolist() for name, signal in got.items()} == {"main": [1, 2], "other": [8, 9]}
+
+
+@pytest.mark.parametrize(("seats", "shared", "lanes"), [(8, False, 2), (2, False, 1), (8, True, 1)])
+def test_many_signals_take_two_connections_where_two_processes_serve_them(
+    world, monkeypatch, seats, shared, lanes
+):
+    world.set_up(capped(seats))
+    world.fire(1, 1, 2)
+    used, read = set(), Connection.read
+    monkeypatch.setattr(Connection, "read", lambda own, *rest: (used.add(own), read(own, *rest))[1])
+    if shared:
+        monkeypatch.setattr(Connection, "shares_process_with", lambda *_: True)
+    hold = Hold(world.facility, world.attempt(1).id, "stage_in")
+    requests = {str(n): Request("main", "RAW", 1, Query(f"{CURRENT}*{n}")) for n in range(41)}
+    with Servers(world.facility.mdsplus) as servers, Readers(hold, servers) as readers:
+        connected, connect = threading.Event(), readers_module._connect
+        monkeypatch.setattr(readers_module, "_connect", lambda *seats: (connect(*seats), connected.set()))
+        readers.connect_early({"main": len(requests)})
+        assert connected.wait(60)
+        got = readers.read(requests)
+    assert [got[name].data.tolist() for name in requests] == [[n, 2 * n] for n in range(41)]
+    assert len(used) == lanes
 
 
 def test_a_run_reads_through_the_distributed_client(world, monkeypatch):
