@@ -26,6 +26,8 @@ _CLOSE_ALL = Call("_i=0;while(TreeClose()&1) _i++;_i")
 # Without their arguments, these are loaded but not run.
 _FUNCTIONS = "SerializeIn SerializeOut SetEvent TreeCreatePulseFile TreeOpen TreePut TreePutRecord"
 _LOAD_FUNCTIONS = Call("".join(f"if_error({name}(),0);" for name in _FUNCTIONS.split()) + "1")
+# Once glibc has seen a block this large, it keeps as much for reuse. That halves a server's time.
+_GROW_HEAP = Call("size(zero(7500000,0))")
 _SIGNALS_A_BATCH = 500
 _SIGNALS_A_NEAR_BATCH = 32
 """A server's copies of a large reply cost more than a few round trips on a local network."""
@@ -58,7 +60,7 @@ class Connection:
 
     def connect(self) -> None:
         """Connect and get the server ready, so that the next call need do neither."""
-        self.run([_LOAD_FUNCTIONS])
+        self.run([_LOAD_FUNCTIONS, _GROW_HEAP, _GROW_HEAP])
 
     def close(self) -> None:
         with self._lock:
