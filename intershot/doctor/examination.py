@@ -130,13 +130,5 @@ def _result_trees(facility: Facility) -> Iterator[Finding]:
 
 def _site(facility: Facility, name: str, until: datetime) -> Iterator[Finding]:
     with Site(facility.sites[name]) as site:
-        for finding in site.check():
+        for finding in site.check(until):
             yield Finding(f"site {name}: {finding.subject}", finding.ok, finding.detail, finding.remedy)
-        if expiry := site.credentials_expire():
-            remedy = (
-                ""
-                if expiry >= until
-                else f"Renew them: the run day ends {until.astimezone():%Y-%m-%d %H:%M}."
-            )
-            detail = f"valid until {expiry.astimezone():%Y-%m-%d %H:%M %Z}"
-            yield Finding(f"site {name}: credentials", not remedy, detail, remedy)

@@ -2,11 +2,13 @@
 
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from codes.protocol import Engine
 from connectors.findings import Finding
 from connectors.shell import Shell, exports
+from intershot.sites.part import Part
 
 _MAX_SKEW_S = 5
 
@@ -68,3 +70,19 @@ def _absent_folder(shell: Shell, code: str, engine: Engine) -> Finding | None:
             remedy = f"Put the folder on the site, or correct the engine's environment.{name}."
             return Finding(f"engine {code}", False, f"{name} is {value}, which cannot be opened", remedy)
     return None
+
+
+def outages(parts: Sequence[Part], until: datetime) -> list[Finding]:
+    now = [outage for part in parts if (outage := part.outage())]
+    found = now or [outage for part in parts for outage in part.planned_outages(until)]
+    return [
+        Finding("outages", False, each, "List another site for the analyses that run here.") for each in found
+    ]
+
+
+def credentials(expiry: datetime | None, until: datetime) -> list[Finding]:
+    if expiry is None:
+        return []
+    detail = f"valid until {expiry.astimezone():%Y-%m-%d %H:%M %Z}"
+    remedy = f"Renew them: the run day ends {until.astimezone():%Y-%m-%d %H:%M}."
+    return [Finding("credentials", expiry >= until, detail, "" if expiry >= until else remedy)]

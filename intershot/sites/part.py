@@ -43,6 +43,10 @@ class Part:
     def credentials_expire(self) -> datetime | None:
         return None
 
+    def planned_outages(self, until: datetime) -> list[str]:
+        """What the centre says of each that it plans before then."""
+        return []
+
     def outage(self) -> str | None:
         """What the centre says, if it says that it is down."""
         return None

@@ -115,18 +115,20 @@ class Site:
         times = [*map(certificate_expires, hosts), *(part.credentials_expire() for part in self._parts)]
         return min(filter(None, times), default=None)
 
-    def check(self) -> list[Finding]:
-        """Look for all that would fail on a run day. Faults are findings, not errors."""
+    def check(self, until: datetime) -> list[Finding]:
+        """Look for all that would fail before `until`. Faults are findings, not errors."""
         findings = _found("login", self._check_login)
         if not all(finding.ok for finding in findings):
             return findings
+        findings += _found("outages", lambda: checks.outages(self._parts, until))
         if shell := self._launcher.shell or self._ssh:
             findings += _found("disk", lambda: [checks.folder(shell, self.config.folder, _NEEDED_MB)])
             findings += _found("clock", lambda: [checks.clock(shell)])
             findings += _found(
                 "engines", lambda: checks.engines(shell, self.config.engines, self._launcher.preamble())
             )
-        return findings + _found("transfer", self._transfer.check) + _found("launcher", self._launcher.check)
+        findings += _found("transfer", self._transfer.check) + _found("launcher", self._launcher.check)
+        return findings + _found("credentials", lambda: checks.credentials(self.credentials_expire(), until))
 
     def _check_login(self) -> list[Finding]:
         self.connect()

@@ -5,16 +5,13 @@ listings give a failure or a new job as no job. So the API serves as a shell, in
 scripts claim the run's folder and call sbatch in one command that is harmless to repeat.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import ClassVar, Literal
 
 from connectors.config import Seconds
-from connectors.findings import Finding
 from connectors.sfapi.account import Account
 from intershot.sites.launchers.slurm import SlurmConfig, SlurmLauncher
 from intershot.sites.part import SiteContext
-
-_OUTAGE_NOTICE = timedelta(hours=12)
 
 
 class SfapiConfig(Account, SlurmConfig):
@@ -53,15 +50,9 @@ class SfapiLauncher(SlurmLauncher):
     def credentials_expire(self) -> datetime | None:
         return self._session.credentials_expire()
 
-    def check(self) -> list[Finding]:
-        remedy = "List another site for the analyses that run here."
-        if outage := self.outage():
-            return [Finding("outages", False, outage, remedy)]
-        now = datetime.now(UTC)
-        coming = [
+    def planned_outages(self, until: datetime) -> list[str]:
+        return [
             f"NERSC plans an outage from {start.astimezone():%Y-%m-%d %H:%M %Z}: {description}"
             for start, end, description in self._session.planned_outages()
-            if start < now + _OUTAGE_NOTICE and (end is None or end > now)
+            if start < until and (end is None or end > datetime.now(UTC))
         ]
-        outages = Finding("outages", not coming, "; ".join(coming) or "none soon", remedy if coming else "")
-        return [outages, *super().check()]

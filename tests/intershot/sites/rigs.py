@@ -6,6 +6,7 @@ of a site's table, and that fixture's name to a list here. The site's folder is 
 
 import shutil
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
 
@@ -20,6 +21,7 @@ from intershot.sites.site import Site
 from intershot.sites.transfer import Transfer
 from tests.demo import eventually
 
+DAY_END = datetime.now(UTC) + timedelta(hours=12)
 LAUNCHERS = ["direct_launcher", "slurm_launcher", "pilot_launcher", "service_launcher", "sfapi_launcher"]
 TRANSFERS = ["ssh_transfer", "copy_transfer", "globus_transfer"]
 FOLDER = "it's a $folder"

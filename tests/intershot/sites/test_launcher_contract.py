@@ -8,7 +8,7 @@ from intershot.local.process import lives
 from intershot.sites.job import JobCancelledError, JobLostError, Running
 from tests.demo import eventually
 from tests.intershot.sites import rigs
-from tests.intershot.sites.rigs import LAUNCHERS, TRANSFERS, job_of, outcome, piece
+from tests.intershot.sites.rigs import DAY_END, LAUNCHERS, TRANSFERS, job_of, outcome, piece
 
 
 @pytest.fixture(params=LAUNCHERS)
@@ -90,7 +90,7 @@ def test_a_killed_job_is_lost_and_not_finished(rig_of, launcher, transfer):
 
 
 def test_a_sound_site_passes_its_check(rig):
-    findings = rig.site.check()
+    findings = rig.site.check(DAY_END)
     assert findings
     assert [finding for finding in findings if not finding.ok] == []
     assert rig.site.outage() is None

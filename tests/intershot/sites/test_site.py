@@ -16,7 +16,7 @@ from intershot.sites.job import Delivered, JobLostError, PieceEnded, Running
 from intershot.sites.stream import MAX_LOG_BYTES
 from tests.connectors.ssh.servers import Relay, sshd_with_rc
 from tests.demo import eventually
-from tests.intershot.sites.rigs import executable, job_of, outcome, piece, until_exists
+from tests.intershot.sites.rigs import DAY_END, executable, job_of, outcome, piece, until_exists
 
 
 @pytest.fixture
@@ -151,6 +151,15 @@ def test_a_full_disk_needs_a_person_and_leaves_no_part_behind(rig_of, tmp_path):
     assert list(Path(rig.table["folder"]).glob("*/*")) == []
 
 
+def test_output_that_tar_could_not_read_is_an_error_and_not_an_absent_file(rig_of, tmp_path):
+    with sshd_with_rc(tmp_path) as sshd:
+        failing = '[ "$1" = chf ] || exec /bin/tar "$@"; echo Stale file handle >&2; head -c 10240 /dev/zero'
+        executable(tmp_path / "bin" / "tar", f"{failing}; exit 2")
+        (tmp_path / "rc").write_text(f"PATH={tmp_path}/bin:$PATH")
+        with pytest.raises(TransientError, match="Stale file handle"):
+            rig_of(ssh=sshd.login).run(job_of(piece("p", "echo whole > out", [["out"]])))
+
+
 @pytest.mark.parametrize(
     "script", ["ln -s /dev/full ../../logs/0.probe", "cat /etc/passwd > /dev/full; true"]
 )
@@ -176,11 +185,11 @@ def test_check_reports_every_fault_with_a_remedy(rig_of, tmp_path):
             "command": {"name": "mine", "command": ["sh"], "environment": {"TABLES": "/no/tables/"}},
         }
         rig = rig_of(ssh=sshd.login, engines=engines, folder=f"{tmp_path}/rc/runs")
-        findings = rig.site.check()
+        findings = rig.site.check(DAY_END)
     faults = {finding.subject for finding in findings if not finding.ok}
     assert faults == {"disk", "clock", "engine transp", "engine command"}
     assert all(finding.remedy for finding in findings if not finding.ok)
-    assert [(finding.subject, finding.ok) for finding in rig.site.check()] == [("login", False)]
+    assert [(finding.subject, finding.ok) for finding in rig.site.check(DAY_END)] == [("login", False)]
 
 
 @pytest.mark.parametrize(

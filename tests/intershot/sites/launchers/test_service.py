@@ -6,7 +6,7 @@ from codes.protocol import Piece
 from connectors.errors import PermanentError, TransientError
 from intershot.sites.job import Queued, Running
 from tests.demo import eventually
-from tests.intershot.sites.rigs import executable, job_of, outcome
+from tests.intershot.sites.rigs import DAY_END, executable, job_of, outcome
 
 COMMANDS = {
     "trdat": "echo '???? harmless'; cat $2TR.DAT",
@@ -140,6 +140,6 @@ def test_a_missing_label_or_command_is_named(grid):
     with pytest.raises(PermanentError, match=r"\{device\}"):
         grid.rig.site.ship(job_of(Piece("p", {}, "", [])))
     (grid.folder / "bin" / "tr_look").unlink()
-    assert [finding.detail for finding in grid.rig.site.check() if not finding.ok] == [
+    assert [finding.detail for finding in grid.rig.site.check(DAY_END) if not finding.ok] == [
         "tr_look was not found"
     ]

@@ -12,7 +12,7 @@ from connectors.sfapi.session import Session, sfapi_client
 from connectors.sfapi.shell import ApiShell
 from intershot.sites.job import Running
 from tests.demo import eventually
-from tests.intershot.sites.rigs import executable, job_of, outcome, piece, until_exists
+from tests.intershot.sites.rigs import DAY_END, executable, job_of, outcome, piece, until_exists
 
 COMMAND = "POST /utilities/command"
 
@@ -41,7 +41,7 @@ def ids_in_slurm(nersc, site_slurm):
 
 
 def faults(site):
-    return {finding.subject: finding.detail for finding in site.check() if not finding.ok}
+    return {finding.subject: finding.detail for finding in site.check(DAY_END) if not finding.ok}
 
 
 def test_the_sdks_own_way_to_submit_has_the_faults_that_we_avoid(nersc, ids_in_slurm):
@@ -134,8 +134,8 @@ def test_the_check_covers_engine_disk_and_scheduler_without_ssh(rig, nersc):
     engines = {"efit": {"name": "EFIT", "command": ["absent"]}, "other": {"name": "sh", "command": ["sh"]}}
     site = rig.another(engines=engines, launcher=nersc.launcher | {"partition": "none"})
     assert site.config.ssh is None
-    found = {finding.subject: finding.ok for finding in site.check()}
-    sound = {"login", "disk", "clock", "engine other", "transfer", "outages"}
+    found = {finding.subject: finding.ok for finding in site.check(DAY_END)}
+    sound = {"login", "disk", "clock", "engine other", "transfer", "credentials"}
     assert found == dict.fromkeys(sound, True) | {"engine efit": False, "scheduler": False}
 
 
@@ -147,6 +147,8 @@ def test_the_check_warns_only_of_planned_outages_that_are_near(rig, nersc):
 
     nersc.planned_outages = [planned("past", -9), planned("far", 99), planned("off", 1, "Cancelled")]
     assert faults(rig.site) == {}
+    [far] = [each for each in rig.site.check(DAY_END + timedelta(days=5)) if each.subject == "outages"]
+    assert far.detail.endswith(": far")
     nersc.planned_outages.append(planned("near", 2))
     assert faults(rig.site)["outages"].endswith(": near")
 

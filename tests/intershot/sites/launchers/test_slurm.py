@@ -13,7 +13,7 @@ from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from intershot.local.process import lives
 from intershot.sites.job import JobLostError, Queued, Running
 from tests.demo import eventually
-from tests.intershot.sites.rigs import executable, job_of, outcome, piece
+from tests.intershot.sites.rigs import DAY_END, executable, job_of, outcome, piece
 
 TIMED_OUT = "echo 'error: Socket timed out on send/recv operation' >&2"
 
@@ -89,7 +89,10 @@ def test_a_refusal_names_its_cause_and_does_not_bar_a_corrected_launch(slurm_rig
         rig.start(job)
     with pytest.raises(PermanentError, match="no pilot"):
         rig.site.request_pilot("refused")
-    assert [finding.subject for finding in rig.site.check() if not finding.ok] == ["scheduler", "pilots"]
+    assert [finding.subject for finding in rig.site.check(DAY_END) if not finding.ok] == [
+        "scheduler",
+        "pilots",
+    ]
     assert list(slurm_rig().run(job)[1]) == ["p"]
 
 

@@ -14,7 +14,7 @@ from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from intershot.sites.config import SiteConfig
 from intershot.sites.job import Job
 from tests.demo import eventually
-from tests.intershot.sites.rigs import job_of, outcome, piece
+from tests.intershot.sites.rigs import DAY_END, job_of, outcome, piece
 
 SUBMIT = "POST /v0.10/transfer"
 
@@ -191,13 +191,13 @@ def test_tokens_and_secrets_are_renewed_without_a_restart(rig, globus):
 )
 def test_the_check_finds_a_wrong_collection(rig, globus, side, change, detail):
     transfer = rig.table["transfer"] | {side: globus.transfer[side] | change}
-    [fault] = [finding for finding in rig.another(transfer=transfer).check() if not finding.ok]
+    [fault] = [finding for finding in rig.another(transfer=transfer).check(DAY_END) if not finding.ok]
     assert detail in fault.detail
     assert fault.remedy
 
 
 def test_the_check_leaves_nothing_at_either_end(rig, globus):
-    assert all(finding.ok for finding in rig.site.check())
+    assert all(finding.ok for finding in rig.site.check(DAY_END))
     assert rig.site.jobs() == staged(globus) == []
 
 
