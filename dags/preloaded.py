@@ -10,13 +10,15 @@ from intershot.ledger.database import open_ledger
 
 open_ledger(current_facility())
 for module in (
-    "airflow.providers.standard.decorators.python",
+    "dags.analyses",
+    "airflow.sdk.definitions.asset.metadata",
     "airflow.sdk.execution_time.supervisor",
     "airflow.sdk.execution_time.task_runner",
     "airflow.dag_processing.dagbag",
     "django.db.backends.postgresql.base",
     "intershot.stages.release",
     "intershot.stages.tasks",
+    "jinja2.ext",
     "scipy.io",
     "scipy.ndimage",
 ):

@@ -10,10 +10,10 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
-    create_model,
     model_validator,
 )
 
+from codes.forms import with_fields
 from connectors.config import Config
 
 MAX_TEXT_LENGTH = 1000
@@ -69,6 +69,10 @@ class Setting(Config):
             raise ValueError(f"the default {self.default!r} is refused: {error.errors()[0]['msg']}") from None
 
 
+class CommandSettings(Config):
+    """The `settings` table of an analysis whose code is `command`."""
+
+
 def settings_for(declared: Mapping[str, Setting], pasted: Collection[str]) -> type[Config]:
     fields: dict[str, Any] = {
         name: (
@@ -81,7 +85,7 @@ def settings_for(declared: Mapping[str, Setting], pasted: Collection[str]) -> ty
         )
         for name, setting in declared.items()
     }
-    return create_model("CommandSettings", __base__=Config, **fields)
+    return with_fields(CommandSettings, fields)
 
 
 def _plain_words(text: str) -> str:

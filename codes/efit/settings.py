@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, create_model, model_validator
+from pydantic import Field, model_validator
 
 from codes.efit.setup import EfitSetup
-from codes.forms import form_field
+from codes.forms import form_field, with_fields
 from connectors.config import Config
 
 MOST_SLICES = 20_000
@@ -64,4 +64,4 @@ def settings_for(setup: EfitSetup) -> type[EfitSettings]:
             annotation,
             form_field(general.title or name, general.default, description=general.description),
         )
-    return create_model("EfitSettings", __base__=EfitSettings, __doc__=EfitSettings.__doc__, **choices)
+    return with_fields(EfitSettings, choices)

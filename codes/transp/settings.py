@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, StringConstraints, create_model, field_validator, model_validator
+from pydantic import BeforeValidator, StringConstraints, field_validator, model_validator
 
-from codes.forms import form_field
+from codes.forms import form_field, with_fields
 from codes.transp.setup import TranspSetup
 from codes.transp.template import checked_overrides, overridden, read_template, what_evolves
 from connectors.config import Config
@@ -77,18 +77,18 @@ def settings_for(setup: TranspSetup) -> type[TranspSettings]:
     """The settings model that offers this set-up's diagnostics and beams, all of them chosen at first."""
     template = read_template(setup.template)
 
-    class ForTemplate(TranspSettings):
-        @field_validator("namelist")
-        @classmethod
-        def _may_be_overridden(cls, overrides: dict[str, Any]) -> dict[str, Any]:
-            return checked_overrides(template, overrides)
+    def may_be_overridden(overrides: dict[str, Any]) -> dict[str, Any]:
+        return checked_overrides(template, overrides)
 
-        @model_validator(mode="after")
-        def _can_be_cut_into_windows(self) -> Self:
-            if self.windows > 1 and (reason := what_evolves(overridden(template, self.namelist))):
-                raise ValueError(f"windows must be 1: {reason}, so each time depends on all earlier ones")
-            return self
+    def can_be_cut(settings: TranspSettings) -> TranspSettings:
+        if settings.windows > 1 and (reason := what_evolves(overridden(template, settings.namelist))):
+            raise ValueError(f"windows must be 1: {reason}, so each time depends on all earlier ones")
+        return settings
 
+    validators = {
+        "may_be_overridden": field_validator("namelist")(may_be_overridden),
+        "can_be_cut": model_validator(mode="after")(can_be_cut),
+    }
     choices: dict[str, Any] = {}
     for name in (*PROFILES, "beams"):
         offered, general = tuple(getattr(setup, name)), TranspSettings.model_fields[name]
@@ -96,4 +96,4 @@ def settings_for(setup: TranspSetup) -> type[TranspSettings]:
         limits = {"min_length": 1 if name.startswith("electron") else None, "max_length": len(offered)}
         field = form_field(general.title or name, offered, None, description=general.description, **limits)
         choices[name] = (tuple[choice, ...], field)
-    return create_model("TranspSettings", __base__=ForTemplate, __doc__=TranspSettings.__doc__, **choices)
+    return with_fields(TranspSettings, choices, validators)
