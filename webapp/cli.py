@@ -42,6 +42,7 @@ def add_user(
         from webapp.access.accounts import NewAccount, add_account
 
         add_account(read(NewAccount, {"name": name, "role": role, "password": _password()}), who())
+    print(f"Added {name}, with the role {role}.")
 
 
 @app.command()
@@ -59,6 +60,7 @@ def change_user(
 
         change = read(AccountChange, {"role": role, "password": _password() if password else None})
         change_account(name, change, who())
+    print(f"Changed the account {name}.")
 
 
 @app.command()

@@ -39,6 +39,6 @@ DISPLAY = Display(
         "first_ms": "First slice (ms)",
         "last_ms": "Last slice (ms)",
         "dropped_channels": "Channels dropped",
-        "efit_flags": "Slices by error flag",
+        "efit_flags": "Error flag: slices with it",
     },
 )

@@ -28,6 +28,8 @@ DISPLAY = Display(
         "kinetic_over_magnetic_energy": "Kinetic over magnetic stored energy",
         "kinetic_energy_j": "Kinetic stored energy, median (J)",
         "magnetic_energy_j": "Magnetic stored energy, median (J)",
+        "first_s": "First time (s)",
+        "last_s": "Last time (s)",
         "outliers": "Outliers left out",
         "assumed": "Assumed",
         "template_ufiles_left_out": "Template's ufiles left out",
