@@ -36,7 +36,7 @@ _TO_NINE_DIGITS = 10.0 ** (9 - np.arange(-99, 100))
 class Columns:
     """Reads a formatted file from the top down. Errors name what was being read, and the line."""
 
-    def __init__(self, content: bytes, kind: str, per_line: int) -> None:
+    def __init__(self, content: bytes, kind: str, per_line: int, indent: bytes = b"") -> None:
         if not content.strip():
             raise FormatError(f"The {kind} is empty")
         if b"\0" in content[:1024]:
@@ -44,6 +44,7 @@ class Columns:
         self._text = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
         self._kind = kind
         self._per_line = per_line
+        self._line_start = b"\n" + indent
         self._position = 0
 
     @property
@@ -71,9 +72,9 @@ class Columns:
 
     def reals(self, count: int, what: str) -> NDArray[np.float64]:
         """The next numbers: at speed if they stand in E16.9's columns, else one by one."""
-        end = self._position + count * WIDTH + -(-count // self._per_line)
+        end = self._position + count * WIDTH + -(-count // self._per_line) * len(self._line_start)
         block = self._text[self._position : end]
-        fields = block.replace(b"\n", b"")
+        fields = (b"\n" + block[:-1]).replace(self._line_start, b"")
         if block.endswith(b"\n") and len(fields) == count * WIDTH:
             try:
                 values = _from_fields(fields)

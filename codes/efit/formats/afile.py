@@ -58,7 +58,7 @@ class AFile:
 
 
 def read_afile(content: bytes) -> AFile:
-    columns = Columns(content, "a-file", per_line=4)
+    columns = Columns(content, "a-file", per_line=4, indent=b" ")
     version = columns.line("the header")
     # Some programs leave the version's line blank.
     counts = version if re.fullmatch(r"\s*\d+\s+1", version) else columns.line("the header")
