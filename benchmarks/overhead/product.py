@@ -13,7 +13,7 @@ from intershot.local.system import System
 from intershot.simulator.control import PULSE, Data
 
 _ARMED_S = 5
-"""From the DAG runs' start to the data. A real machine gives minutes."""
+"""From the tasks' start to the data. A real machine gives minutes."""
 _PATIENCE_S = 600
 
 
@@ -35,7 +35,8 @@ class Product:
         control, facility = self._stand.control, self._stand.facility
         runs, attempts = Run.objects.filter(shot=shot), Attempt.objects.filter(run__shot=shot)
         control.arm(shot)
-        self._until(lambda: attempts.filter(stage="wait").count() == len(facility.analyses))
+        started = attempts.filter(tokens__has_keys=["stage_in", "follow"])
+        self._until(lambda: started.count() == len(facility.analyses))
         self._until(Lease.objects.filter(state=Lease.State.RUNNING).exists)
         phases = {PULSE: {}, **data}
         # The listener also polls for data. So the data is stored first, and marked as ready with its event.
