@@ -86,6 +86,7 @@ def main() -> None:
     add("--rounds", type=int, default=3)
     add("--rtt-ms", type=float, default=usual.rtt_ms)
     add("--rate-mbps", type=float, default=usual.rate_mbps)
+    add("--tcp", metavar="NAME", help="the congestion control, such as cubic; by default the host's")
     add("--slices", type=int, default=usual.slices, choices=range(8, 4001), metavar="8..4000")
     add("--grid", type=int, default=usual.grid, choices=(65, 129))
     add(

@@ -30,6 +30,8 @@ _OF_THE_SHOT = "fwtmp2 bitmpi fwtsi psibit fwtfc bitfc fwtec bitec bitip vbit se
 class Case:
     rtt_ms: float = 60
     rate_mbps: float = 1000
+    tcp: str | None = None
+    """The congestion control; by default the host's."""
     slices: int = 200
     grid: int = 65
     analyses: int = 1

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,8 @@ class Stand:
 def stand_for(case: Case, machine: Machine) -> Iterator[Stand]:
     """Meanwhile we are at the near end."""
     with ExitStack() as stack:
-        wan, login, home = stack.enter_context(far_site(symmetric(case.rtt_ms, case.rate_mbps)))
+        path = replace(symmetric(case.rtt_ms, case.rate_mbps), congestion_control=case.tcp)
+        wan, login, home = stack.enter_context(far_site(path))
         with wan.far.entered():
             slurm = LocalSlurm(home).__enter__()
 

@@ -22,8 +22,6 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 # As much as Linux's send buffer. sshd reads a whole window ahead, at a cost that grows as its square.
 _WINDOW_BYTES = 4 << 20
 _FASTEST_CIPHER = "aes128-gcm@openssh.com"
-_FIRST_WINDOW_BYTES = 14_000
-_MOST_DOUBLINGS = 5
 BREAKS = (OSError, EOFError, paramiko.SSHException)
 
 
@@ -42,7 +40,7 @@ class Connection:
             self.socket = route.connect(first.host, first.port, login.timeout_s)
         except OSError as error:
             raise TransientError(f"{first.host}:{first.port} cannot be reached by SSH: {error}") from error
-        self._rtt_s = time.monotonic() - began
+        self.rtt_s = time.monotonic() - began
         try:
             _tune(self.socket, login.timeout_s)
             self._log_in(first, cast(socket.socket, _ReadAhead(self.socket)))
@@ -89,12 +87,9 @@ class Connection:
             channel.exec_command(command)
         return channel
 
-    def send_filler(self, within_s: float) -> None:
-        """As many packets as slow start sends in that time. The server ignores them (RFC 4253, 11.2)."""
-        doublings = min(round(within_s / self._rtt_s), _MOST_DOUBLINGS)
-        with suppress(*BREAKS):  # A break is left for real work to find.
-            for _ in range(2**doublings - 1):
-                self._transports[-1].send_ignore(_FIRST_WINDOW_BYTES)
+    def send_ignored(self, size: int) -> None:
+        """A packet that the server ignores (RFC 4253, 11.2)."""
+        self._transports[-1].send_ignore(size)
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:

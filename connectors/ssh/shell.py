@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import paramiko
@@ -14,6 +15,7 @@ from connectors.route import BEST_EFFORT, Route
 from connectors.shell import Completed
 from connectors.ssh.connection import BREAKS, Connection, ConnectionLostError
 from connectors.ssh.login import Login
+from connectors.ssh.warming import warm_up
 
 # Any login shell, csh too, can run this. The script then comes as one line on stdin, which `read` takes byte
 # by byte and so leaves the script's own input behind it. The mark divides banners from the answer.
@@ -47,10 +49,10 @@ class SshShell:
                 with suppress(*BREAKS):  # A server may allow fewer sessions.
                     self._spares.append(opening.result())
 
-    def warm_up(self, within_s: float) -> None:
-        """Open TCP's window in the background. On an idle connection it starts at 14 kB a round trip."""
+    def warm_up(self, within_s: float, *, back: bool = False) -> None:
+        """Get one way ready for data that comes no sooner than that. It returns at once."""
         if connection := self._connection:
-            threading.Thread(target=connection.send_filler, args=[within_s], daemon=True).start()
+            threading.Thread(target=partial(warm_up, connection, within_s, back=back), daemon=True).start()
 
     def close(self) -> None:
         with self._lock:

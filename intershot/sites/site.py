@@ -45,10 +45,10 @@ class Site:
         for part in filter(None, (self._ssh, *self._parts)):
             part.connect()
 
-    def warm_up(self, within_s: float) -> None:
-        """A job will be shipped, but not for so long. It returns at once."""
+    def warm_up(self, within_s: float, *, back: bool = False) -> None:
+        """A job will be shipped, or its output come back, but not for so long. It returns at once."""
         if self._ssh and isinstance(self._transfer, StreamingTransfer):
-            self._ssh.warm_up(within_s)
+            self._ssh.warm_up(within_s, back=back)
 
     def close(self) -> None:
         with ExitStack() as stack:

@@ -33,6 +33,7 @@ from intershot.stages.faults import (
 from intershot.stages.hold import Hold
 
 _LOOK_UP_S = 0.5
+_TO_OUTPUT_S = 1
 _CANNOT_EXECUTE = (126, 127)  # What sh exits with when a command is not executable, or not found.
 
 
@@ -50,6 +51,7 @@ def _wait_for_launch(hold: Hold, routing: Routing) -> None:
         return
     with suppress(IntershotError):
         routing.site.connect()
+        routing.site.warm_up(_TO_OUTPUT_S, back=True)
     with Wakeups(Topic.STATE) as wakeups:
         while True:
             hold.refresh()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from connectors.shell import Completed
+from connectors.ssh import warming
 from connectors.ssh.login import Login
 from connectors.ssh.shell import SshShell
 from tests.connectors.ssh.servers import Relay, sshd_with_rc
@@ -45,10 +46,12 @@ def test_banners_are_no_part_of_the_answer(shell, rc, login_shell):
     assert shell.run("cat; echo 'why!' >&2; exit 4", b"\0\n\xff") == Completed(4, b"\0\n\xff", "why!")
 
 
-def test_warming_up_disturbs_no_script(shell):
-    shell.warm_up(1)  # There is no connection yet.
+@pytest.mark.parametrize("back", [False, True])
+def test_warming_up_disturbs_no_script(shell, monkeypatch, back):
+    monkeypatch.setattr(warming, "_NEAR_S", 0)
+    shell.warm_up(1, back=back)  # There is no connection yet.
     shell.connect()
-    shell.warm_up(1)
+    shell.warm_up(1, back=back)
     assert shell.run("cat", b"x" * 100_000).stdout == b"x" * 100_000
 
 
