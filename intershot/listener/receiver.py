@@ -26,8 +26,9 @@ def channels(facility: Facility) -> dict[str, Callable[[], Channel]]:
     events = facility.events
     names = sorted({phase.event for phase in facility.phases.values() if phase.event})
 
-    def tcp(server: str) -> Callable[[], Channel]:
-        return lambda: TcpEvents(facility.mdsplus.server(server).address, names)
+    def tcp(name: str) -> Callable[[], Channel]:
+        server = facility.mdsplus.server(name)
+        return lambda: TcpEvents(server.address, names, server.timeout_s, server.user)
 
     ways = {f"tcp {server}": tcp(server) for server in events.tcp}
     if events.udp:

@@ -2,17 +2,19 @@
 
 import struct
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from connectors.errors import IntershotError
+from connectors.mdsplus import wire
 from connectors.mdsplus.events import Heard, send_event
 from intershot.daemon import run_loops
 from intershot.ledger.models import Announcement, Event, Health, Run, Shot
 from intershot.listener.loops import listener_loops
-from intershot.listener.receiver import MAX_EVENTS_A_SECOND, store
+from intershot.listener.receiver import MAX_EVENTS_A_SECOND, channels, store
 from intershot.listener.watcher import Watcher
 from intershot.mdsplus import Servers
 from tests.demo import eventually
@@ -80,6 +82,18 @@ def test_a_tcp_subscription_wakes_the_listener(world):
         world.mdsplus.set_event("MAGNETICS", 100)
         eventually(lambda: phases(100) == ["armed", "pulse", "magnetics"])
     assert Event.objects.get().source == "tcp main"
+
+
+def test_a_tcp_subscription_logs_in_as_the_servers_user(world, monkeypatch):
+    users, login = [], wire.login
+    monkeypatch.setattr(wire, "login", lambda user: users.append(user) or login(user))
+    facility = world.set_up(
+        {"events": {"tcp": ["main"]}, "mdsplus": {"servers": {"main": {"user": "shots"}}}}
+    )
+    users.clear()
+    with suppress(IntershotError):  # The real server refuses subscriptions where it cannot multicast.
+        channels(facility)["tcp main"]().close()
+    assert users == [b"shots"]
 
 
 def test_a_flood_of_forged_events_is_capped_and_hides_no_real_shot(world):
