@@ -54,7 +54,7 @@ def _recent_shot(facility: Facility, servers: Servers, current: int) -> int:
     with suppress(*_NO_LEDGER):  # Where shot numbers hold the date, counting down never reaches yesterday's.
         known = Shot.objects.filter(number__lt=current).order_by("-number")
         shots |= set(known.values_list("number", flat=True)[:_SHOTS_BACK])
-    data = [name for name, phase in facility.phases.items() if phase.kind == "data"]
+    data = facility.data_phases
     counts: dict[int, int] = {}
     for shot in sorted(shots, reverse=True):
         counts[shot] = 0

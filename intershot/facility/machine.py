@@ -77,6 +77,12 @@ class Mdsplus(Config):
     def server(self, name: str | None = None) -> Server:
         return self.servers[self.name_of(name)]
 
+    @property
+    def results_from_sites(self) -> str:
+        """The address at which a site reaches the result trees."""
+        server = self.server(self.results)
+        return server.address_from_sites or server.address
+
     def name_of(self, server: str | None) -> str:
         return server or next(iter(self.servers))
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from codes.protocol import Engine
 from connectors.config import Config, LocalPath, Seconds
 from connectors.errors import PermanentError
 from intershot.facility.analysis import Analysis
@@ -56,6 +57,14 @@ class Facility(Config):
         if name not in self.sites:
             raise PermanentError(f"There is no site {name!r}; {self.name} has {', '.join(self.sites)}.")
         return self.sites[name]
+
+    def engine(self, analysis: str, site: str) -> Engine:
+        """A code that needs no engine has one that is named after the analysis."""
+        return self.sites[site].engines.get(self.analyses[analysis].code) or Engine(name=analysis)
+
+    @property
+    def data_phases(self) -> list[str]:
+        return [name for name, phase in self.phases.items() if phase.kind == "data"]
 
     def circuit_to(self, site: str) -> str | None:
         return next((name for name, circuit in self.circuits.items() if circuit.site == site), None)

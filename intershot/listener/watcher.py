@@ -88,10 +88,13 @@ class Watcher:
         if self._has_polled or Health.objects.filter(part=_POLLING).exists():
             self._has_polled = True
             return
-        if current and not Shot.objects.exclude(arming=0, historic=False).exists():
-            data = [name for name in self._phases if self._facility.phases[name].kind == "data"]
-            if any(self._has_happened(name, current) for name in data):
-                Shot.objects.update_or_create(number=current, defaults={"historic": True})
+        is_new = not Shot.objects.exclude(arming=0, historic=False).exists()
+        if (
+            current
+            and is_new
+            and any(self._has_happened(name, current) for name in self._facility.data_phases)
+        ):
+            Shot.objects.update_or_create(number=current, defaults={"historic": True})
         report(_POLLING)
 
     def _missed_before(self, current: int) -> range:
@@ -103,7 +106,7 @@ class Watcher:
         """A few at a time, in turn, so that a long day does not lengthen each poll."""
         since = timezone.now() - timedelta(seconds=self._facility.events.late_s)
         recent = Shot.objects.filter(armed_at__gte=since, aborted_at=None).exclude(number=current)
-        data = {name for name in self._phases if self._facility.phases[name].kind == "data"}
+        data = set(self._facility.data_phases)
         lacking = [
             shot.number
             for shot in recent.order_by("number").prefetch_related("announcements")
@@ -167,4 +170,4 @@ class Watcher:
 
 
 def _part(facility: Facility, server: str | None) -> str:
-    return f"mdsplus {server or next(iter(facility.mdsplus.servers))}"
+    return f"mdsplus {facility.mdsplus.name_of(server)}"

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from django.utils import timezone
 
-from codes.protocol import Engine, Plan
+from codes.protocol import Plan
 from connectors.route import Route
 from intershot.facility.model import Facility
 from intershot.ledger.models import Attempt, Run, Span
@@ -37,7 +37,7 @@ class Hold:
         self.analysis = facility.analysis(run.analysis)
         self.code = self.analysis.bound_code
         self.site = facility.sites[self.attempt.site]
-        self.engine = self.site.engines.get(self.analysis.code) or Engine(name=run.analysis)
+        self.engine = facility.engine(run.analysis, self.attempt.site)
         self.route = Route(self.analysis.dscp)
         self.spool = Spool(facility, self.attempt)
 

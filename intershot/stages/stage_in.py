@@ -96,7 +96,6 @@ def _fetch(hold: Hold, reading: SharedReading, settings: Config) -> Signals:
 
 def _prepare(hold: Hold, servers: Servers, settings: Config, signals: Signals) -> Plan:
     with hold.stage("prepare"):
-        server = hold.facility.mdsplus.server(hold.facility.mdsplus.results)
         early = hold.code.has_run_numbers
         context = RunContext(
             device=hold.facility.name,
@@ -106,7 +105,7 @@ def _prepare(hold: Hold, servers: Servers, settings: Config, signals: Signals) -
             take_numbers=partial(take_numbers, hold.run, hold.analysis.code),
             tree=hold.run.tree,
             pulse=own_pulse(hold, servers.results, hold.code.tree_model().nodes) if early else None,
-            server=server.address_from_sites or server.address,
+            server=hold.facility.mdsplus.results_from_sites,
         )
         plan = hold.code.prepare(context, settings, signals)
         hold.spool.plan.save(plan)
