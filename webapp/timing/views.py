@@ -57,7 +57,9 @@ def _page(answer: Callable[[Request, "Records"], str]) -> Callable[[Request], Ht
             "typed": typed,
             "since": chosen.get("since", ""),
             "is_recent": is_recent,
-            "filter": urlencode({"since": ""} | chosen),
+            # An empty `since` keeps a page from opening on the latest days, but the API refuses it.
+            "page_query": urlencode({"since": ""} | chosen),
+            "api_query": urlencode(chosen),
             "splits": get_args(Split),
             "choices": _choices(records or read_ledger(facility, recent), chosen),
             "stages": [

@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from html import unescape
 from io import BytesIO
 
 import pandas as pd
@@ -62,6 +63,7 @@ def test_a_long_ledger_opens_on_its_latest_days_and_the_rest_is_a_click_away(fac
     assert f"/timing/export?since={since}" in page
     assert len(read_ledger(facility, since).runs) == 2
     assert "5 live runs" in client.get("/timing?since=").text
+    assert 'href="/timing/compare?since="' in client.get("/timing?since=").text
     assert "1 live run" in client.get("/timing?shots=1").text
 
 
@@ -94,6 +96,13 @@ def test_the_report_and_the_rows_can_be_downloaded(history):
     for form, read in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
         rows = read(BytesIO(api.get(f"/api/v1/timing/export?format={form}&shots=1").getvalue()))
         assert rows["seconds"].sum() == 3000
+
+
+@pytest.mark.parametrize("query", ["", "since=", "site=far&until=", "since=2009-01-01"])
+def test_the_pages_download_links_work(history, query):
+    client = logged_in("viewer")
+    links = re.findall(r'href="(/api/v1/timing/[^"]*)"', client.get(f"/timing?{query}").text)
+    assert [client.get(unescape(link)).status_code for link in links] == [200] * 3
 
 
 def test_the_forms_forecast_follows_what_is_typed(history, monkeypatch):
