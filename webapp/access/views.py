@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from pydantic import BaseModel
 
 from connectors.errors import PermanentError
 from intershot.ledger.models import Audit
@@ -18,6 +19,10 @@ from webapp.paging import Window, page_of
 from webapp.request import Request
 
 _PEOPLES_ROLES = [role for role in Role if role >= Role.VIEWER]
+
+
+class _NewPassword(BaseModel):
+    password: accounts.Password
 
 
 @needs(Role.VIEWER)
@@ -50,7 +55,7 @@ def change_password(request: Request) -> HttpResponse:
         raise PermanentError("The current password is wrong.")
     if request.POST.get("password", "") != request.POST.get("again"):
         raise PermanentError("The two new passwords differ.")
-    change = accounts.AccountChange(password=request.POST.get("password", "")[:1000])
+    change = accounts.AccountChange(password=read(_NewPassword, request.POST).password)
     update_session_auth_hash(request, accounts.change_account(own.name, change, own.name))
     messages.success(request, "Your password is changed, and your other sessions have ended.")
     return redirect("account")

@@ -135,6 +135,14 @@ def test_the_only_admin_stays_one():
     assert "only admin" in response.json()["detail"]
 
 
+@pytest.mark.parametrize("password", ["", "long phrase " * 100], ids=["empty", "too long"])
+def test_an_unfit_new_password_is_refused_and_the_old_one_stays(password):
+    typed = {"current": PASSWORD, "password": password, "again": password}
+    page = logged_in("viewer").post("/account/password", typed, follow=True).text
+    assert 'class="notice error"' in page
+    assert Account.objects.get().check_password(PASSWORD)
+
+
 def test_a_new_password_needs_the_old_and_ends_other_sessions():
     here, elsewhere = logged_in("viewer"), Client()
     elsewhere.force_login(Account.objects.get())
