@@ -1,5 +1,6 @@
 """Which runs a question is about, and the questions' own terms. The command line and the web share them."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 from fractions import Fraction
@@ -93,13 +94,15 @@ class Groups(Question):
 
     @model_validator(mode="after")
     def _names_two_groups(self) -> Self:
+        if self.by in ("shot", "day"):
+            if not self.a or self.b or (self.by == "shot" and not re.fullmatch(r"\s*#?[0-9]+\s*", self.a)):
+                raise ValueError(f"give one {self.by}, the first after the change")
+            return self
         if self.by == "circuit":
             self.a, self.b = self.a or "best_effort", self.b or "up"
-        elif self.by in ("shot", "day"):
-            if not self.a or self.b:
-                raise ValueError(f"give one {self.by}, the first after the change")
-        elif not (self.a and self.b) or self.a == self.b:
-            raise ValueError(f"name two {self.by}s to compare")
+        names = {name.lower() if self.by == "site" else name for name in (self.a, self.b) if name}
+        if len(names) < 2:
+            raise ValueError(f"name two different {self.by}s to compare")
         return self
 
 

@@ -67,7 +67,11 @@ def test_a_difference_in_compute_is_found_by_each_split(records, groups, verdict
     "groups",
     [
         {"by": "site", "a": "x"},
+        {"by": "site", "a": "nersc", "b": "NERSC"},
+        {"by": "circuit", "a": "up"},
         {"by": "shot"},
+        {"by": "shot", "a": "5-9"},
+        {"by": "shot", "a": "9, 5"},
         {"by": "day", "a": "soon"},
         {"by": "shot", "a": "x"},
         {"by": "luck"},
