@@ -9,7 +9,8 @@ from codes.transp.inputs import KINDS, PREFIX, RHO
 from codes.transp.preparation import Prepared
 from codes.transp.settings import TranspSettings
 from codes.transp.setup import TranspSetup
-from codes.transp.template import UFILE_KEY, elements, overridden, read_template
+from codes.transp.template import UFILE_KEY, elements, overridden, read_template, sets_element
+from connectors.errors import PermanentError
 
 _CHARGE_AND_MASS = {"He": (2, 4), "Li": (3, 7), "Be": (4, 9), "B": (5, 11), "C": (6, 12), "N": (7, 14)}
 _CHARGE_AND_MASS |= {"O": (8, 16), "Ne": (10, 20), "Ar": (18, 40)}
@@ -40,8 +41,12 @@ def impurity_charge(namelist: Namelist) -> float:
     """The Zeff of the impurities alone, which the plasma's cannot reach."""
     charges = elements(namelist.values.get("xzimps")) or elements(namelist.values.get("xzimp")) or [6]
     shares = elements(namelist.values.get("densim"))
-    pairs = list(zip(charges, shares if len(shares) == len(charges) else [1] * len(charges), strict=True))
-    return float(sum(z * z * share for z, share in pairs) / sum(z * share for z, share in pairs))
+    if len(charges) == 1 or len(shares) != len(charges):
+        shares = [1] * len(charges)
+    pairs = list(zip(charges, shares, strict=True))
+    if (total_charge := sum(z * share for z, share in pairs)) <= 0:
+        raise PermanentError("The namelist's impurities have no charge: check XZIMP, or XZIMPS and DENSIM")
+    return float(sum(z * z * share for z, share in pairs) / total_charge)
 
 
 def run_namelist(
@@ -65,7 +70,9 @@ def run_namelist(
         key = trigraph.lower()
         values |= {f"pre{key}": PREFIX, f"ext{key}": trigraph}
         if RHO in KINDS[trigraph].axes:
-            values |= {f"nri{key}": _SQRT_TOROIDAL_FLUX} | ({} if key[1:] == "fs" else {f"nsy{key}": 0})
+            values[f"nri{key}"] = _SQRT_TOROIDAL_FLUX
+            if trigraph not in ("RFS", "ZFS"):
+                values[f"nsy{key}"] = 0
     if "ECP" not in inputs:
         values.pop("nltoray", None)
     heating = _heating(setup) | assumptions(chosen, setup, prepared)
@@ -78,13 +85,13 @@ def assumptions(chosen: Namelist, setup: TranspSetup, prepared: Prepared) -> dic
         return {}
     assumed = {name: value for name, value in _HYDROGEN_MINORITY.items() if name not in chosen.values}
     charge, mass_amu = (elements((chosen.values | assumed)[name])[0] for name in ("xzmini", "amini"))
+    if min(charge, mass_amu) <= 0:
+        raise PermanentError("ICRF needs a minority whose XZMINI and AMINI are above 0")
     field_t = np.median(prepared.inputs["GRB"].data[:, 0]) / np.median(prepared.inputs["RFS"].data[0, 0])
-    stated = len(elements(chosen.values.get("frqicha")))
+    on_axis_hz = round(_CYCLOTRON_HZ_AMU_PER_T * charge / mass_amu * float(field_t), -4)
     for number, antenna in enumerate(setup.icrf.values(), 1):
-        if antenna.frequency_mhz is None and number > stated:
-            assumed[f"frqicha({number})"] = round(
-                _CYCLOTRON_HZ_AMU_PER_T * charge / mass_amu * float(field_t), -4
-            )
+        if antenna.frequency_mhz is None and not sets_element(chosen.values.get("frqicha"), number):
+            assumed[f"frqicha({number})"] = on_axis_hz
     return assumed
 
 

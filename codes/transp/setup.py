@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from codes.protocol import Source
-from codes.transp.template import elements, read_template
+from codes.transp.template import read_template, sets_element
 from connectors.config import Config, LocalPath
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$")]
@@ -121,8 +121,8 @@ class TranspSetup(Config):
             count = len(getattr(self, table))
             if count and template.get(key, count) not in (0, count):
                 raise ValueError(f"the template has {key.upper()}={template[key]}, and {table} lists {count}")
-        for name, beam in list(self.beams.items())[len(elements(template.get("rtcena"))) :]:
-            if beam.tangency_radius_m is None:
+        for number, (name, beam) in enumerate(self.beams.items(), 1):
+            if beam.tangency_radius_m is None and not sets_element(template.get("rtcena"), number):
                 raise ValueError(f"beams.{name} needs tangency_radius_m, or an RTCENA in the template")
         return self
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from codes.errors import FormatError
+from codes.namelist import as_list
 from codes.transp.formats.namelist import Namelist, format_namelist, parse_namelist, read_namelist
 
 _BUILT_IN = """
@@ -86,3 +87,8 @@ def elements(value: Any) -> list[Any]:
     if isinstance(value, list):
         return [element for item in value for element in elements(item)]
     return [] if value is None else [value]
+
+
+def sets_element(value: Any, number: int) -> bool:
+    """Whether an array has that element, counted from 1. It may have gaps, and a scalar is its first."""
+    return bool(elements(as_list(value)[number - 1 : number]))

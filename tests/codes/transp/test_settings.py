@@ -113,6 +113,36 @@ def test_icrf_without_a_frequency_resonates_on_the_axis_and_says_so():
     assert list(run.plan.notes["quality"]["assumed"]) == ["XZMINI", "AMINI", "FRMINI", "FRQICHA(1)"]
 
 
+def test_a_stated_frequency_counts_for_its_own_antenna_only():
+    signals = shot_signals()
+    signals |= dict.fromkeys(("icrf.a", "icrf.b"), signals["beams.left"])
+    run = Run(signals, {"icrf": {"a": "power", "b": "power"}}, end_s=0.5, namelist={"FRQICHA(2)": 33e6})
+    assert run.namelist["frqicha"] == pytest.approx([30.5e6, 33e6], rel=0.01)
+    assert list(run.plan.notes["quality"]["assumed"]) == ["XZMINI", "AMINI", "FRMINI", "FRQICHA(1)"]
+
+
+def test_a_tangency_radius_in_the_template_counts_for_its_own_beam_only(template):
+    aimed = {"power": "power", "energy_kev": 80, "tangency_radius_m": 1.2}
+    unaimed = {"power": "power", "energy_kev": 80}
+    path = template("RTCENA(2)=110.")
+    model(template=path, beams={"a": aimed, "b": unaimed})
+    with pytest.raises(ValidationError, match=r"beams\.a needs tangency_radius_m"):
+        model(template=path, beams={"a": unaimed, "b": aimed})
+
+
+@pytest.mark.parametrize("name", ["XZIMP", "AMINI"])
+def test_an_ion_without_charge_or_mass_is_refused_by_name(name):
+    signals = shot_signals()
+    signals["icrf.a"] = signals["beams.left"]
+    with pytest.raises(PermanentError, match=name):
+        Run(signals, {"icrf": {"a": "power"}}, end_s=0.5, namelist={name: 0})
+
+
+def test_a_lone_impurity_needs_no_share(template):
+    run = Run(setup={"template": template("XZIMP=6. AIMP=12. DENSIM=0.")}, end_s=0.5)
+    assert run.ufile("ZF2")[0] == pytest.approx(1.8)
+
+
 def test_run_ids_count_through_the_alphabet_and_fit_a_ten_digit_shot():
     assert [run_id(12345, n) for n in (1, 99, 100, 2574)] == ["12345A01", "12345A99", "12345B01", "12345Z99"]
     with pytest.raises(PermanentError, match="all of TRANSP's run ids"):
