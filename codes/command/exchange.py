@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codes.errors import FormatError
-from codes.netcdf import open_netcdf
+from codes.netcdf import open_netcdf, text_attribute
 from connectors.signals import Signal
 
 Variables = dict[str, Signal | str | FormatError]
@@ -105,6 +105,6 @@ def _from_netcdf(content: bytes) -> Variables:
             variables[name] = variable.data.tobytes().decode(errors="replace").rstrip("\0 ")
             continue
         values = np.ma.filled(variable[...].astype(float), np.nan)
-        units = getattr(variable, "units", b"").decode(errors="replace").strip()
+        units = text_attribute(variable, "units").strip()
         variables[name] = Signal(np.where(values == _NETCDF_UNWRITTEN, np.nan, values), units)
     return variables

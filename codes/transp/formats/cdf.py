@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codes.errors import FormatError
-from codes.netcdf import open_netcdf
+from codes.netcdf import open_netcdf, plain_attribute, text_attribute
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ def parse_cdf(content: bytes, names: Collection[str] | None = None) -> Cdf:
         name: Variable(
             variable.dimensions,
             variable.data.astype(variable.data.dtype.newbyteorder("=")),
-            str(_attribute(getattr(variable, "units", b""))),
-            str(_attribute(getattr(variable, "long_name", b""))),
+            text_attribute(variable, "units"),
+            text_attribute(variable, "long_name"),
         )
         for name, variable in file.variables.items()
         if names is None or name in names
     }
-    return Cdf(variables, {name: _attribute(value) for name, value in file._attributes.items()})
+    return Cdf(variables, {name: plain_attribute(value) for name, value in file._attributes.items()})
 
 
 def format_cdf(cdf: Cdf) -> bytes:
@@ -85,7 +85,3 @@ def format_cdf(cdf: Cdf) -> bytes:
         stored.long_name = variable.long_name.encode().ljust(64)
     file.flush()
     return buffer.getvalue()
-
-
-def _attribute(value: Any) -> Any:
-    return value.decode(errors="replace").rstrip() if isinstance(value, bytes) else value.tolist()

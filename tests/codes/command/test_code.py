@@ -175,6 +175,17 @@ def test_packed_netcdf_values_are_unpacked():
             parse_outputs("o.nc", damaged)
 
 
+def test_netcdf_units_may_be_the_number_one():
+    buffer = io.BytesIO()
+    with netcdf_file(buffer, "w") as file:
+        share = file.createVariable("x", "d", [])
+        share.data[...], share.units = 0.5, 1
+        file.flush()
+        content = buffer.getvalue()
+    result = assemble(content, outputs="o.nc", nodes={"x": {"variable": "x", "units": "%"}})
+    assert result.nodes[":X"].data == pytest.approx(50)
+
+
 @given(arrays(float, array_shapes(min_dims=0, max_dims=3), elements=st.floats(-1e30, 1e30) | st.just(np.nan)))
 def test_signals_survive_either_format_exactly(values):
     signals = {"x": Signal(values, "m")}
