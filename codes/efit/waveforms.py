@@ -18,8 +18,7 @@ GAP = 10
 
 def time_of(signal: Signal, axis: int = 0) -> Array:
     """A signal's times in ms, from its `dim_of(axis)`."""
-    if signal.data.dtype.kind not in "biuf" or not signal.data.size:
-        raise PermanentError("It holds no numbers")
+    _require_numbers(signal)
     if not 0 <= axis < len(signal.axes):
         raise PermanentError("It has no time axis")
     try:
@@ -32,6 +31,11 @@ def time_of(signal: Signal, axis: int = 0) -> Array:
     if not (np.isfinite(time_ms[[0, -1]]).all() and (time_ms[1:] >= time_ms[:-1]).all()):
         raise PermanentError("Its times do not increase")
     return time_ms
+
+
+def _require_numbers(signal: Signal) -> None:
+    if signal.data.dtype.kind not in "biuf" or not signal.data.size:
+        raise PermanentError("It holds no numbers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +122,7 @@ def _same_time_base(one: Signal, checked: Signal) -> bool:
 def nearest(signal: Signal, times_ms: Array) -> NDArray[Any]:
     """The values recorded nearest to each time, with time first. Without axes they hold at all times."""
     if not signal.axes:
+        _require_numbers(signal)
         return np.broadcast_to(signal.data, (len(times_ms), *signal.data.shape))
     axis = len(signal.axes) - 1
     time_ms = time_of(signal, axis)

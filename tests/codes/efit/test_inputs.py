@@ -202,6 +202,12 @@ def test_a_snap_file_that_is_absent_or_wrong_is_named(tmp_path):
         fit_at_500(small_setup(snaps=snap(tmp_path, "&efitin kffcur = 3")))
 
 
+def test_a_namelist_signal_that_is_text_is_refused_by_name():
+    setup = small_setup(namelist_signals={"in1": {"dflux": {"expression": "d", "axes": 0}}})
+    with pytest.raises(PermanentError, match=r"in1\.dflux cannot be used\. It holds no numbers"):
+        fit_at_500(setup, **{"in1.dflux": Signal(np.array("none"))})
+
+
 def test_namelist_signals_give_each_slice_its_own_weights_and_constraints():
     times = Signal(np.array([0.4, 0.5]), "s")
     setup = small_setup(
