@@ -11,7 +11,7 @@ import numpy as np
 import scipy  # Its parts load at their first use, which spares every command their import.
 
 from codes.protocol import Signals, Source
-from codes.transp.engine.grid import interpolate_rows
+from codes.transp.interpolation import interpolate_rows
 from codes.transp.series import Array, Mask, in_units, rising
 from connectors.errors import PermanentError
 from connectors.signals import Signal

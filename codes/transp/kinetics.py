@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from codes.transp.interpolation import resample
 from codes.transp.profiles import CORE_RHO, FEWEST_CHANNELS, Profile
-from codes.transp.series import Array, first_span, refuse, resample
+from codes.transp.series import Array, first_span, refuse
 from codes.transp.settings import TranspSettings
 
 _PEAK_LIMITS = {

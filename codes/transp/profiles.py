@@ -8,16 +8,8 @@ import numpy as np
 from codes.protocol import Signals
 from codes.transp.equilibrium import RHO, Equilibrium
 from codes.transp.fitting import find_spikes, fit_profiles
-from codes.transp.series import (
-    Array,
-    Mask,
-    against_time,
-    average,
-    distance_s,
-    in_units,
-    reach_s,
-    resample,
-)
+from codes.transp.interpolation import resample
+from codes.transp.series import Array, Mask, against_time, average, distance_s, in_units, reach_s
 from codes.transp.settings import TranspSettings
 from codes.transp.setup import Diagnostic
 from codes.transp.sources import part_names

@@ -1,7 +1,5 @@
 """Measurements against time: finding their time axis, averaging them, and finding their gaps."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -90,15 +88,6 @@ def first_span(grid_s: Array, where: Mask) -> str:
 def refuse(where: Mask, grid_s: Array, fault: str) -> None:
     if where.any():
         raise PermanentError(f"{fault} {first_span(grid_s, where)}")
-
-
-def resample(times_s: Array, rows: NDArray[Any], grid_s: Array) -> Array:
-    """Interpolate along the first axis, holding the ends."""
-    position = np.interp(grid_s, times_s, np.arange(len(times_s)))
-    before = position.astype(int)
-    share = (position - before).reshape(-1, *[1] * (rows.ndim - 1))
-    blend: Array = rows[before] * (1 - share) + rows[np.minimum(before + 1, len(rows) - 1)] * share
-    return blend
 
 
 def trace(name: str, signal: Signal, units: str, grid_s: Array, step_s: float) -> Array:

@@ -12,6 +12,7 @@ from codes import units
 from codes.transp.engine.grid import Array
 from codes.transp.formats.namelist import read_namelist
 from codes.transp.formats.ufile import Quantity, Scalar, read_ufile
+from codes.transp.interpolation import resample
 from connectors.errors import PermanentError
 
 
@@ -32,11 +33,7 @@ class Series:
 
     def at(self, times_s: Array) -> Array:
         """Linear between samples and flat beyond them, as in TRANSP."""
-        position = np.interp(times_s, self.times_s, np.arange(len(self.times_s)))
-        before = position.astype(int)
-        after = np.minimum(before + 1, len(self.times_s) - 1)
-        weight = (position - before).reshape(*position.shape, *[1] * (self.values.ndim - 1))
-        return np.asarray(self.values[before] * (1 - weight) + self.values[after] * weight)
+        return resample(self.times_s, self.values, times_s)
 
     def mean(self, starts_s: Array, ends_s: Array) -> Array:
         """The exact mean over each interval, so that a modulated power does not alias."""

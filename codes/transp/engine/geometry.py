@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from codes.transp.engine.grid import Array, interpolate_rows, per_zone
+from codes.transp.engine.grid import Array, per_zone
+from codes.transp.interpolation import interpolate_rows
 from connectors.errors import PermanentError
 
 _MAP_ANGLES = np.linspace(-np.pi, np.pi, 49)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from codes.transp.engine.geometry import Geometry
-from codes.transp.engine.grid import Array, interpolate_rows, per_zone
+from codes.transp.engine.grid import Array, per_zone
 from codes.transp.engine.plasma import AMU_KG, CHARGE_C
+from codes.transp.interpolation import interpolate_rows
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 
 from codes.transp.engine.bundle import Bundle, UnaccountedError
 from codes.transp.engine.geometry import Geometry
-from codes.transp.engine.grid import Array, centres, cubic_weights, edges, interpolate_rows, to_centres
+from codes.transp.engine.grid import Array, centres, edges, to_centres
 from codes.transp.engine.plasma import Ion, Plasma
+from codes.transp.interpolation import cubic_weights, interpolate_rows
 from connectors.errors import PermanentError
 
 # Less is raised to the first, since fits reach zero at the edge. More than the second is a slip in units.

@@ -7,7 +7,8 @@ import numpy as np
 
 from codes.transp.engine.bundle import Bundle, Series
 from codes.transp.engine.geometry import Geometry, area_over_r_m, measure
-from codes.transp.engine.grid import Array, cubic_weights, interpolate_rows
+from codes.transp.engine.grid import Array
+from codes.transp.interpolation import cubic_weights, interpolate_rows
 from connectors.errors import PermanentError
 
 ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)

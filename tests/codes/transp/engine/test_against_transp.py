@@ -5,10 +5,11 @@ import pytest
 
 from codes.transp.engine.balance import Species, balance, confinement_s, ipb98y2_s
 from codes.transp.engine.geometry import measure
-from codes.transp.engine.grid import cubic_weights, to_centres
+from codes.transp.engine.grid import to_centres
 from codes.transp.engine.plasma import Ion, Plasma
 from codes.transp.engine.surfaces import from_moments, inside_boundary
 from codes.transp.formats.cdf import read_cdf
+from codes.transp.interpolation import cubic_weights
 from tests.codes.transp.engine.bundles import integral, mast, moments_cm
 
 HALF_STEPS = np.linspace(0, 1, 101)
