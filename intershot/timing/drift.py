@@ -3,6 +3,7 @@
 import pandas as pd
 
 from intershot.timing.answers import Day, Estimate
+from intershot.timing.records import with_nones
 from intershot.timing.selection import SHARES
 
 _FEWEST_DAYS = 5
@@ -20,9 +21,7 @@ def days(runs: pd.DataFrame) -> list[Day]:
             "overhead_p50_s": by_day["overhead_s"].median(),
         }
     ).reset_index()
-    return [
-        Day.model_validate(row) for row in table.astype(object).where(table.notna(), None).to_dict("records")
-    ]
+    return [Day.model_validate(row) for row in with_nones(table).to_dict("records")]
 
 
 def drift(results: pd.DataFrame) -> dict[str, Estimate]:

@@ -11,7 +11,7 @@ from intershot.ledger.models import Audit, ImportedRun, Run
 from intershot.ledger.sync import locked
 from intershot.timing.ledger import KIND
 from intershot.timing.packing import packed
-from intershot.timing.records import KEY, RUN_COLUMNS, SHARE_COLUMNS, Records
+from intershot.timing.records import KEY, RUN_COLUMNS, SHARE_COLUMNS, Records, with_nones
 from intershot.timing.selection import SHARES
 
 _FIELDS = [*RUN_COLUMNS, "stages", "shares"]
@@ -67,5 +67,5 @@ def _rows(records: Records) -> dict[tuple[Any, ...], tuple[Any, ...]]:
         for row in runs[SHARE_COLUMNS].round(6).to_numpy().tolist()
     ]
     table = runs.assign(shares=pd.Series(shares))[_FIELDS]
-    rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+    rows = with_nones(table).itertuples(index=False, name=None)
     return {row[: len(KEY)]: row for row in rows}

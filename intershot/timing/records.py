@@ -53,6 +53,11 @@ def empty(columns: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in columns.items()})
 
 
+def with_nones(table: pd.DataFrame) -> pd.DataFrame:
+    """With None for each of pandas's missing values, which pydantic and Django do not know."""
+    return table.astype(object).where(table.notna(), None)
+
+
 def judged(runs: pd.DataFrame, cycle_s: float) -> pd.DataFrame:
     """The runs with the columns that follow from their shares. Without a result there is no turnaround."""
     has_result = runs["state"].isin(WITH_RESULT)

@@ -8,7 +8,7 @@ from intershot.timing.answers import AnalysisTiming, Miss, NodeHours, Report, Sp
 from intershot.timing.comparison import compare
 from intershot.timing.drift import days, drift
 from intershot.timing.misses import causes
-from intershot.timing.records import Records
+from intershot.timing.records import Records, with_nones
 from intershot.timing.selection import PARTS, Groups
 
 
@@ -62,10 +62,7 @@ def _timing(runs: pd.DataFrame) -> AnalysisTiming:
             if (seconds := results[f"{name}_s"]).any()
         },
         miss_causes=missed["cause"].value_counts().to_dict(),
-        misses=[
-            Miss.model_validate(row)
-            for row in listed.astype(object).where(listed.notna(), None).to_dict("records")
-        ],
+        misses=[Miss.model_validate(row) for row in with_nones(listed).to_dict("records")],
         days=days(runs),
         drift_s_a_day=drift(results),
     )
