@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery, Value
+from django.db.models import Func, IntegerField, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -16,16 +16,15 @@ def later_pulses() -> Subquery:
     return Subquery(later.values(count=Func("number", function="COUNT")), output_field=IntegerField())
 
 
-def counted_behind(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Those of `runs` that can be late, each with `pulses_behind`; for an open run, so far.
+def pulses_behind(runs: Iterable[Run]) -> dict[int, int]:
+    """By run id, for those of `runs` that can be late; for an open run, so far.
 
     A backfill races no pulse, and a run that ended without a result has nothing to be late with.
     """
-    racing = runs.filter(live=True, shot__pulse_at__isnull=False, state__in=[*Run.OPEN, *Run.WITH_RESULT])
-    return racing.annotate(pulses_behind=later_pulses())
-
-
-def pulses_behind(runs: Iterable[Run]) -> dict[int, int]:
-    """The same by run id, in one query."""
-    chosen = Run.objects.filter(id__in=[run.id for run in runs])
-    return dict(counted_behind(chosen).values_list("id", "pulses_behind"))  # type: ignore[misc]
+    racing = Run.objects.filter(
+        id__in=[run.id for run in runs],
+        live=True,
+        shot__pulse_at__isnull=False,
+        state__in=[*Run.OPEN, *Run.WITH_RESULT],
+    )
+    return dict(racing.values_list("id", later_pulses()))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from django.utils import timezone
 
 from intershot.facility.model import Facility
-from intershot.ledger.models import Attempt, Pause, Run
+from intershot.ledger.models import Attempt, Pause, Run, SettingsVersion
 from intershot.ledger.summaries import leading_attempt, with_details
 from intershot.ledger.versions import checked_settings, sites_of, standing_version
 from intershot.timing.answers import Answer
@@ -87,26 +87,29 @@ def live_runs(facility: Facility) -> dict[int, Outlook]:
     runs = Run.objects.filter(
         state__in=Run.OPEN, live=True, shot__pulse_at__isnull=False, analysis__in=list(facility.analyses)
     )
-    now, standing = timezone.now(), cache(standing_version)
-    forecasts: dict[tuple[str, int], Forecast] = {}
+    now, standing, paused = timezone.now(), cache(standing_version), Pause.objects.in_bulk()
+
+    @cache
+    def forecast_on(site: str, version: SettingsVersion) -> Forecast:
+        return forecast_for(facility, version.analysis, site, version.values)
+
+    outlooks = {}
     left_of: dict[tuple[int, str], Range] = {}
-    outlooks, paused = {}, Pause.objects.in_bulk()
     held_by: dict[tuple[int, str], str] = {}
     for run in sorted(with_details(runs), key=lambda run: facility.upstream_first.index(run.analysis)):
+        needed = [(run.shot_id, name) for name in facility.analyses[run.analysis].needs.analyses]
+        if run.analysis in paused and not run.ready_at:
+            holder = run.analysis
+        else:
+            holder = next((held_by[key] for key in needed if key in held_by), "")
+        if holder:
+            held_by[run.shot_id, run.analysis] = holder
+            outlooks[run.id] = _outlook(run, None, f"no forecast: {holder} is paused", facility.cycle_s, now)
+            continue
         version, attempt = run.settings or standing(run.analysis), leading_attempt(run)
         if attempt and attempt.state != Attempt.State.ACTIVE:
             attempt = None
-        site = attempt.site if attempt else sites_of(facility, version)[0]
-        if (site, version.id) not in forecasts:
-            forecasts[site, version.id] = forecast_for(facility, run.analysis, site, version.values)
-        forecast = forecasts[site, version.id]
-        needed = [(run.shot_id, name) for name in facility.analyses[run.analysis].needs.analyses]
-        holders = [run.analysis] if run.analysis in paused and not run.ready_at else []
-        if holders := holders + [held_by[key] for key in needed if key in held_by]:
-            held_by[run.shot_id, run.analysis] = holders[0]
-            why = f"no forecast: {holders[0]} is paused"
-            outlooks[run.id] = _outlook(run, None, why, facility.cycle_s, now)
-            continue
+        forecast = forecast_on(attempt.site if attempt else sites_of(facility, version)[0], version)
         if left := _left(forecast, run, attempt, now, [left_of[key] for key in needed if key in left_of]):
             left_of[run.shot_id, run.analysis] = left
         outlooks[run.id] = _outlook(run, left, _no_forecast(forecast), facility.cycle_s, now)

@@ -72,9 +72,8 @@ def _reach_s(latency_s: pd.Series, cycle_s: float) -> float:
 def shots(runs: pd.DataFrame, cycle_s: float) -> Chart:
     shown = runs.tail(MOST_SHOTS)
     title = "Each shot" if len(shown) == len(runs) else f"The latest {MOST_SHOTS} of {len(runs):,} shots"
-    chart = Chart(f"{title}, from the pulse to the result", _reach_s(shown["latency_s"], cycle_s), " s")
-    if shown["pulse_at"].isna().all():
-        chart.title = f"{title}, from its inputs to the result"
+    start = "its inputs" if shown["pulse_at"].isna().all() else "the pulse"
+    chart = Chart(f"{title}, from {start} to the result", _reach_s(shown["latency_s"], cycle_s), " s")
     chart.cycle_y = chart.y(cycle_s)
     lefts, width = _slots(chart, [str(shot) for shot in shown["shot"]])
     for left, run in zip(lefts, shown.to_dict("records"), strict=True):
