@@ -19,6 +19,7 @@ from intershot.cli.common import (
     who,
 )
 from intershot.cli.timing_options import Dates, Decimal, Scope, Zone, scoped
+from intershot.timing.words import counted
 
 if TYPE_CHECKING:
     from intershot.timing.display.tables import Table
@@ -154,7 +155,7 @@ def export(
     if as_json:
         print_json({"file": str(target), "runs": len(records.runs), "rows": len(rows)})
     else:
-        print(f"Wrote {len(rows):,} rows of {len(records.runs):,} runs to {target}.")
+        print(f"Wrote {counted(len(rows), 'row')} of {counted(len(records.runs), 'run')} to {target}.")
 
 
 @app.command("import")
