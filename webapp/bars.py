@@ -1,5 +1,6 @@
 """Stage spans as bars along a stretch of time, for the timeline and the waterfall."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -44,7 +45,7 @@ class Stretch:
         """The place and the label of round times from `zero`."""
         step_s = next((s for s in _TICK_STEPS_S if self.seconds / s <= _MOST_TICKS), self.seconds)
         first, last = ((edge - zero).total_seconds() / step_s for edge in (self.start, self.end))
-        offsets_s = [step_s * n for n in range(-int(-first // 1), int(last // 1) + 1)]
+        offsets_s = [step_s * n for n in range(math.ceil(first), math.floor(last) + 1)]
         unit, unit_s = ("h", 3600) if step_s >= 3600 else ("min", 60) if step_s >= 60 else ("s", 1)
         return [(self.place(zero + timedelta(seconds=s)), f"{s / unit_s:g} {unit}") for s in offsets_s]
 

@@ -58,7 +58,6 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
 LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "control-room"
 CSRF_FAILURE_VIEW = "webapp.errors.form_expired"
 CACHES = {
     "default": {

@@ -1,4 +1,4 @@
-"""Charts as plain data. `charts.html` puts them on a page, and `charts.js` draws them in its colours."""
+"""Charts as plain data. `chart.html` puts them on a page, and `charts.js` draws them in its colours."""
 
 from typing import Any, Literal
 

@@ -82,7 +82,6 @@ def _page(request: Request, form: SettingsForm, status: int = 200, **context: An
     name = form.base.analysis
     context |= {
         "name": name,
-        "analysis": request.facility.analyses[name],
         "form": form,
         "typed": request.POST,
         "presets": Preset.objects.filter(analysis=name).defer("values"),

@@ -90,7 +90,7 @@ def grid(facility: Facility) -> Grid:
 class Timeline:
     lanes: list[tuple[Run, list[Bar]]]
     pulses: list[tuple[int, str]]
-    next_pulse: str | None
+    next_pulse: str
     now: str | None
     ticks: list[tuple[str, str]]
 
