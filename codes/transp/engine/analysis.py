@@ -159,7 +159,7 @@ def _run(bundle: Bundle) -> tuple[Run, slice]:
 
 
 def _vacuum_field(run: Run) -> Array:
-    if run.bundle.names("GRB") and not run.bundle.names("RBZ"):
+    if run.bundle.names_ufile("GRB") and not run.bundle.names_ufile("RBZ"):
         r_bt_tm = np.abs(run.profile("GRB", "T*cm", "T*m", on_edges=True)[:, -1])
     else:
         r_bt_tm = np.abs(run.trace("RBZ", "T*cm", "T*m"))
@@ -167,9 +167,9 @@ def _vacuum_field(run: Run) -> Array:
 
 
 def _toroidal_flux(run: Run, r_bt_tm: Array) -> Array:
-    if run.bundle.names("TRF"):
+    if run.bundle.names_ufile("TRF"):
         return _nonzero(run, "The toroidal flux (TRF)", np.abs(run.trace("TRF", "Wb", "Wb")))
-    field = np.abs(run.profile("GRB", "T*cm", "T*m")) if run.bundle.names("GRB") else r_bt_tm[:, None]
+    field = np.abs(run.profile("GRB", "T*cm", "T*m")) if run.bundle.names_ufile("GRB") else r_bt_tm[:, None]
     return _nonzero(run, "The toroidal flux", (field * per_zone(run.geometry.area_over_r_m)).sum(axis=1))
 
 
@@ -188,7 +188,7 @@ def _check_sizes(geometry: Geometry, current_a: Array, flux_wb: Array) -> None:
 def _current(run: Run, plasma: Plasma, current_a: Array, flux_wb: Array) -> Current:
     if run.bundle.flag("NLMDIF"):
         run.bundle.notes.append("NLMDIF asks for current diffusion, which is not solved.")
-    if run.bundle.names("QPR"):
+    if run.bundle.names_ufile("QPR"):
         q = _nonzero(run, "q (QPR)", np.abs(run.profile("QPR", on_edges=True)))
         return current_from_q(run.geometry, plasma, current_a, flux_wb, q)
     run.bundle.notes.append("There is no QPR ufile, so the current has its stationary profile.")
@@ -196,7 +196,7 @@ def _current(run: Run, plasma: Plasma, current_a: Array, flux_wb: Array) -> Curr
 
 
 def _exchange(bundle: Bundle, plasma: Plasma) -> Array:
-    if not bundle.names("TI2") and bundle.number("FIEFAC", 1):
+    if not bundle.names_ufile("TI2") and bundle.number("FIEFAC", 1):
         raise UnaccountedError("there is no TI2 ufile, so Ti is taken from Te")
     return plasma.exchange_w_m3()
 

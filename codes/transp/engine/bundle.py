@@ -80,7 +80,7 @@ class Bundle:
         """How many elements the namelist gives."""
         return len(self._elements(name))
 
-    def names(self, trigraph: str) -> bool:
+    def names_ufile(self, trigraph: str) -> bool:
         return bool(self.text("EXT" + trigraph))
 
     def series(self, trigraph: str, transp_units: str, to_units: str, ranks: tuple[int, ...]) -> Series:
@@ -126,7 +126,7 @@ class Bundle:
         return beside
 
     def _path(self, trigraph: str) -> Path:
-        if not self.names(trigraph):
+        if not self.names_ufile(trigraph):
             raise UnaccountedError(f"the namelist names no {trigraph} ufile (PRE{trigraph}, EXT{trigraph})")
         shot = self.count("NSHOT", None, (0, 999_999_999))
         wanted = self._folder / f"{self.text('PRE' + trigraph)}{shot}.{self.text('EXT' + trigraph)}"
@@ -152,11 +152,11 @@ class Bundle:
         for i, axis in enumerate(axes):
             if axis[0] > axis[-1]:
                 axes[i], values = axis[::-1], np.flip(values, i)
-            # Seven digits can round two fast samples to one time.
-            if (np.diff(axes[i]) <= 0).any() if i else (np.diff(axes[i]) < 0).any():
-                raise PermanentError(
-                    f"{path.name}: the points of {'an axis' if i else 'time'} are out of order"
-                )
+        # Seven digits can round two fast samples to one time.
+        if (np.diff(axes[0]) < 0).any():
+            raise PermanentError(f"{path.name}: the points of time are out of order")
+        if any((np.diff(axis) <= 0).any() for axis in axes[1:]):
+            raise PermanentError(f"{path.name}: the points of an axis are out of order")
         kept = (axes[0] >= self.number("TLIM1", -np.inf)) & (axes[0] <= self.number("TLIM2", np.inf))
         if not kept.any():
             raise PermanentError(f"{path.name} has no data between TLIM1 and TLIM2")

@@ -18,19 +18,18 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("run", nargs="?", help=f"a run id or a namelist; by default the one *{_SUFFIX} here")
     run = parser.parse_args(arguments).run
     try:
-        _compute(_namelist(run))
+        _compute(_namelist(Path(run or ".")))
     except (IntershotError, OSError) as error:
         print(f"{parser.prog}: error: {error}", file=sys.stderr)
         return 1
     return 0
 
 
-def _namelist(run: str | None) -> Path:
-    if run and Path(run).is_file():
-        return Path(run)
-    folder, stem = (
-        (Path(run), "") if run and Path(run).is_dir() else (Path(run or "").parent, Path(run or "").name)
-    )
+def _namelist(run: Path) -> Path:
+    """`run` is the namelist, its folder, or its path without the suffix."""
+    if run.is_file():
+        return run
+    folder, stem = (run, "") if run.is_dir() else (run.parent, run.name)
     found = sorted(
         path
         for path in folder.iterdir()

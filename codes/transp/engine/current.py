@@ -41,9 +41,8 @@ def current_from_q(geometry: Geometry, plasma: Plasma, current_a: Array, flux_wb
     edge = _conductance(geometry, resistivity) * ~is_core
     in_core = core.sum(axis=1, keepdims=True)
     rest = np.maximum(current_a[:, None] - in_core, 0)
-    zone_current = core * (current_a[:, None] - rest) / in_core + edge * rest / edge.sum(
-        axis=1, keepdims=True
-    )
+    edge_conductance = edge.sum(axis=1, keepdims=True)
+    zone_current = core * (current_a[:, None] - rest) / in_core + edge * rest / edge_conductance
     return Current(q, zone_current / geometry.zone_area_m2, bootstrap, resistivity)
 
 

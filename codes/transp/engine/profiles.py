@@ -98,7 +98,7 @@ def _plausible(trigraph: str, profile: Array, limits: tuple[float, float], units
 def _ion_temperature(run: Run, te: Array) -> Array:
     bundle = run.bundle
     scaled = bundle.number("GIEFAC", 1) * te
-    if not bundle.names("TI2"):
+    if not bundle.names_ufile("TI2"):
         return np.maximum(scaled, _TEMPERATURES_EV[0])
     trust = bundle.number("FIEFAC", 1)
     measured = _plausible("TI2", run.profile("TI2", "eV", "eV"), _TEMPERATURES_EV, "eV")
@@ -111,9 +111,9 @@ def _ion_temperature(run: Run, te: Array) -> Array:
 
 def _zeff(run: Run) -> Array:
     bundle = run.bundle
-    if bundle.flag("NLZFI2", default=bundle.names("ZF2")):
+    if bundle.flag("NLZFI2", default=bundle.names_ufile("ZF2")):
         return run.profile("ZF2")
-    if bundle.flag("NLZFIN", default=bundle.names("ZEF")):
+    if bundle.flag("NLZFIN", default=bundle.names_ufile("ZEF")):
         return run.filled(1) * run.trace("ZEF")[:, None]
     for switch in ("NLZSIM", "NLZEFM", "NLZVBR"):
         if bundle.flag(switch):

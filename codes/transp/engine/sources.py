@@ -21,7 +21,7 @@ _FAST_ION_LOSSES = {"NMDIFB": "anomalous diffusion", "NRIP": "ripple loss"}
 
 def read_beams(run: Run) -> list[Beam]:
     bundle = run.bundle
-    if not bundle.flag("NLBEAM", default=bundle.names("NB2")):
+    if not bundle.flag("NLBEAM", default=bundle.names_ufile("NB2")):
         return []
     for switch, process in _FAST_ION_LOSSES.items():
         if bundle.number(switch, 0):
@@ -35,7 +35,7 @@ def read_beams(run: Run) -> list[Beam]:
 def read_icrf(run: Run, plasma: Plasma, r_bt_tm: Array) -> tuple[Array, Array]:
     """Power densities to electrons and to ions."""
     bundle = run.bundle
-    if not bundle.flag("NLICRF", default=bundle.names("RFP")):
+    if not bundle.flag("NLICRF", default=bundle.names_ufile("RFP")):
         return run.filled(0), run.filled(0)
     powers = _wave_powers(run, "RFP", "NICHA", ("PRFICHA", "TONICHA", "TOFFICHA"))
     if not bundle.length("FRMINI"):
@@ -56,7 +56,7 @@ def read_icrf(run: Run, plasma: Plasma, r_bt_tm: Array) -> tuple[Array, Array]:
 
 def read_ech(run: Run, plasma: Plasma, r_bt_tm: Array) -> Array:
     bundle, absorbed = run.bundle, run.filled(0)
-    if bundle.flag("NLTORAY") or bundle.flag("NLECH", default=bundle.names("ECP")):
+    if bundle.flag("NLTORAY") or bundle.flag("NLECH", default=bundle.names_ufile("ECP")):
         for index, power in _wave_powers(run, "ECP", "NANTECH", ("POWECH", "TECHON", "TECHOFF")).items():
             r_cm, z_cm, *angles = (
                 bundle.number(n, index=index) for n in ("XECECH", "ZECECH", "THETECH", "PHAIECH")
@@ -72,7 +72,7 @@ def read_other_heating(run: Run, plasma: Plasma) -> Array:
     causes = [
         process
         for process, is_on in {
-            "lower hybrid heating (NLLH)": bundle.flag("NLLH", default=bundle.names("LHP")),
+            "lower hybrid heating (NLLH)": bundle.flag("NLLH", default=bundle.names_ufile("LHP")),
             "heating replayed from another run (NLREPLAY_HEATER)": bundle.flag("NLREPLAY_HEATER"),
             "alpha heating in a plasma with tritium": _has_tritium(bundle, plasma),
         }.items()
@@ -91,7 +91,7 @@ def read_pellets(run: Run) -> Array:
 
 def read_radiation(run: Run, plasma: Plasma, r_bt_tm: Array) -> Array:
     bundle = run.bundle
-    if bundle.names("BOL"):
+    if bundle.names_ufile("BOL"):
         return run.profile("BOL", "W/cm^3", "W/m^3")
     radiated = atomic_radiation_w_m3(plasma)
     if bundle.flag("NLRAD_CY"):
@@ -103,7 +103,7 @@ def read_radiation(run: Run, plasma: Plasma, r_bt_tm: Array) -> Array:
 def _beam(run: Run, index: int, count: int) -> Beam | None:
     """None for a beam that never fires."""
     bundle = run.bundle
-    if bundle.flag("NLBDAT", default=bundle.names("NB2")):
+    if bundle.flag("NLBDAT", default=bundle.names_ufile("NB2")):
         data = bundle.series("NB2", "", "", (2,))
         if data.values.shape[1] != 4 * count:
             raise UnaccountedError(
@@ -163,7 +163,7 @@ def _beam_line(bundle: Bundle, index: int) -> BeamLine:
 def _wave_powers(run: Run, trigraph: str, counter: str, switches: tuple[str, str, str]) -> dict[int, Array]:
     """By antenna, the power of each that fires, averaged over one output step."""
     bundle = run.bundle
-    if bundle.names(trigraph):
+    if bundle.names_ufile(trigraph):
         data = bundle.series(trigraph, "W", "W", (1, 2))
         channels = [data.channel(i) for i in range(len(data.axes[0]))] if data.axes else [data]
         if bundle.count(counter, len(channels), (0, _MAX_CHANNELS)) != len(channels):

@@ -51,24 +51,25 @@ def inside_boundary(r_m: Array, z_m: Array, rho: Array) -> tuple[Array, Array]:
         ellipse = np.fft.irfft(np.fft.rfft(curve - centre)[:, :2], len(ANGLES))
         return centre[:, None], ellipse[:, None], (curve - centre - ellipse)[:, None]
 
+    (r0, r1, r2), (z0, z1, z2) = parts(r_m), parts(z_m)
+
     def surfaces(fraction: Array) -> tuple[Array, Array]:
         x = fraction[..., None]
-        (r0, r1, r2), (z0, z1, z2) = parts(r_m), parts(z_m)
-        return r0 + shift * (1 - x**2) + x * r1 + x**2 * r2, z0 + x * z1 * (
-            1 - rounding * (1 - x**2)
-        ) + x**2 * z2
+        r = r0 + shift * (1 - x**2) + x * r1 + x**2 * r2
+        z = z0 + x * z1 * (1 - rounding * (1 - x**2)) + x**2 * z2
+        return r, z
 
     flux = area_over_r_m(*surfaces(rho))
     return surfaces(interpolate_rows(rho, np.sqrt(flux / flux[:, -1:]), rho))
 
 
 def _surfaces(bundle: Bundle, rho: Array) -> _Surfaces:
-    if bundle.names("RFS"):
+    if bundle.names_ufile("RFS"):
         r, z = (_radius_first(bundle.series(name, "cm", "m", (2, 3))) for name in ("RFS", "ZFS"))
         return _from_points(bundle, r, z, rho)
-    if bundle.names("MMX"):
+    if bundle.names_ufile("MMX"):
         return _from_all_moments(bundle, _radius_first(bundle.series("MMX", "cm", "m", (3,))), rho)
-    if bundle.names("MRY"):
+    if bundle.names_ufile("MRY"):
         moments = bundle.series("MRY", "cm", "m", (3,))
         if list(moments.axes[0]) == [1, 2, 3, 4] and moments.axes[1][0] == 0:
             return _modelled(bundle, lambda times: from_moments(moments.at(times)), rho)
@@ -119,9 +120,13 @@ def _from_all_moments(bundle: Bundle, moments: Series, rho: Array) -> _Surfaces:
 
 
 def _interpolated(bundle: Bundle, series: Series, curves: _Surfaces, rho: Array) -> _Surfaces:
+    def boundary(times: Array) -> tuple[Array, Array]:
+        r, z = curves(times)
+        return r[:, 0], z[:, 0]
+
     known = series.axes[0]
     if len(known) == 1:
-        return _modelled(bundle, lambda times: (curves(times)[0][:, 0], curves(times)[1][:, 0]), rho)
+        return _modelled(bundle, boundary, rho)
     if not (0 <= known[0] <= 0.1 and abs(known[-1] - 1) <= 0.01):
         raise PermanentError(f"{series.file} covers rho from {known[0]:g} to {known[-1]:g}, not 0 to 1")
     outwards = cubic_weights(rho, known)
