@@ -13,9 +13,9 @@ from codes.transp import tree
 from codes.transp.assembly import Notes, assemble
 from codes.transp.display import DISPLAY
 from codes.transp.formats.cdf import Cdf, parse_cdf
-from codes.transp.formats.namelist import format_namelist
+from codes.transp.formats.namelist import Namelist, format_namelist
 from codes.transp.inputs import bundle, node_of
-from codes.transp.preparation import prepare_inputs
+from codes.transp.preparation import Prepared, prepare_inputs
 from codes.transp.run_id import device_id, run_id, short_shot
 from codes.transp.run_namelist import (
     assumptions,
@@ -88,14 +88,6 @@ class Transp(Code[TranspSetup, TranspSettings]):
             input_nodes = {node_of(trigraph): signal for trigraph, signal in prepared.inputs.items()}
             input_nodes |= {":NAME_LIST": lines, ":DEVICE": device}
         energy_j = prepared.magnetic_energy_j
-        quality: dict[str, Any] = {"outliers": prepared.outliers}
-        quality["first_s"], quality["last_s"] = prepared.grid_s[[0, -1]].round(6).tolist()
-        if len(windows) > 1:
-            quality["overlap_s"] = round(overlap_s, 6)
-        if assumed := assumptions(chosen, setup, prepared):
-            quality["assumed"] = {name.upper(): value for name, value in assumed.items()}
-        if unprepared := unprepared_ufiles(chosen, prepared):
-            quality["template_ufiles_left_out"] = unprepared
         notes = Notes(
             windows={name: asdict(window) for name, window in windows.items()},
             shot=context.shot,
@@ -106,9 +98,21 @@ class Transp(Code[TranspSetup, TranspSettings]):
             grid_s=prepared.grid_s.tolist(),
             magnetic_energy_j=None if energy_j is None else energy_j.tolist(),
             shortfalls=[*prepared.shortfalls, *heating_shortfalls(chosen, prepared)],
-            quality=quality,
+            quality=self._quality(chosen, prepared, overlap_s if len(windows) > 1 else None),
         )
         return Plan(pieces, vars(notes), input_nodes)
+
+    def _quality(self, chosen: Namelist, prepared: Prepared, overlap_s: float | None) -> dict[str, Any]:
+        """The part of the quality summary that is known before the run."""
+        quality: dict[str, Any] = {"outliers": prepared.outliers}
+        quality["first_s"], quality["last_s"] = prepared.grid_s[[0, -1]].round(6).tolist()
+        if overlap_s is not None:
+            quality["overlap_s"] = round(overlap_s, 6)
+        if assumed := assumptions(chosen, self.setup, prepared):
+            quality["assumed"] = {name.upper(): value for name, value in assumed.items()}
+        if unprepared := unprepared_ufiles(chosen, prepared):
+            quality["template_ufiles_left_out"] = unprepared
+        return quality
 
     def work_ratio(
         self, settings: TranspSettings, earlier: TranspSettings, quality: Mapping[str, Any]
