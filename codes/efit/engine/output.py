@@ -8,20 +8,10 @@ from codes.efit.engine.reconstruct import Equilibrium
 from codes.efit.formats.afile import ARRAYS, AFile, write_afile
 from codes.efit.formats.gfile import GFile, write_gfile
 from codes.efit.formats.kfile import file_name
-from codes.efit.formats.mfile import write_mfile
+from codes.efit.formats.mfile import CHANNEL_NAMES, write_mfile
 
 MARK = "INTERSHOT"
 
-# For each kind of channel, the m-file's names for its reading, uncertainty, weight, fitted value and χ².
-_M_NAMES = {
-    "loops": "silopt sigsil fwtsi csilop saisil",
-    "probes": "expmpi sigmpi fwtmp2 cmpr2 saimpi",
-    "f_coils": "fccurt sigfcc fwtfc ccbrsp chifcc",
-    "e_coils": "eccurt sigecc fwtec cecurr chiecc",
-    "reference": "psiref sigref fwtref csiref saisref",
-    "current": "plasma sigpasma fwtpasma cpasma chipasma",
-    "diamagnetic": "diamag sigdia fwtdia cdflux chidflux",
-}
 # There are no density chords to report, but some readers count on EFIT's usual three and two.
 _NO_CHORDS = {name: np.full(3 if name[-1] == "v" else 2, np.nan) for name in ARRAYS[:4]}
 _SINGLE = ("reference", "current", "diamagnetic")
@@ -101,7 +91,7 @@ def _mfile(equilibrium: Equilibrium, quantities: Quantities) -> dict[str, ArrayL
     computed = np.append(solution.computed[:-1], quantities.scalars["cdflux"])
     table = np.array([data.values, data.sigmas, data.weights, computed, data.chi_squares(computed)])
     variables: dict[str, ArrayLike] = {"shot": int(problem.options["ishot"]), "time": _time_ms(equilibrium)}
-    for kind, names in _M_NAMES.items():
+    for kind, names in CHANNEL_NAMES.items():
         columns = table[:, data.rows[kind].start if kind in _SINGLE else data.rows[kind]]
         variables |= dict(zip(names.split(), columns, strict=True))
     chi_squares, errors, heights_m, shifts_m = np.array(equilibrium.steps).reshape(-1, 4).T

@@ -13,13 +13,24 @@ from codes.errors import FormatError
 MFile = dict[str, NDArray[Any]]
 """Each variable without the time axis: `time` and `plasma` are 0-d, `expmpi` has a value for each probe."""
 
+CHANNEL_NAMES = {
+    "loops": "silopt sigsil fwtsi csilop saisil",
+    "probes": "expmpi sigmpi fwtmp2 cmpr2 saimpi",
+    "f_coils": "fccurt sigfcc fwtfc ccbrsp chifcc",
+    "e_coils": "eccurt sigecc fwtec cecurr chiecc",
+    "reference": "psiref sigref fwtref csiref saisref",
+    "current": "plasma sigpasma fwtpasma cpasma chipasma",
+    "diamagnetic": "diamag sigdia fwtdia cdflux chidflux",
+}
+"""For each kind of channel, the variables for its reading, uncertainty, weight, fitted value and χ²."""
+
 _DIMENSIONS = {
     name: dimension
     for dimension, names in {
-        "dim_nsilop": "silopt sigsil fwtsi csilop saisil",
-        "dim_magpri": "expmpi sigmpi fwtmp2 cmpr2 saimpi",
-        "dim_nfcoil": "fccurt sigfcc fwtfc ccbrsp chifcc",
-        "dim_nesum": "eccurt sigecc fwtec cecurr chiecc",
+        "dim_nsilop": CHANNEL_NAMES["loops"],
+        "dim_magpri": CHANNEL_NAMES["probes"],
+        "dim_nfcoil": CHANNEL_NAMES["f_coils"],
+        "dim_nesum": CHANNEL_NAMES["e_coils"],
         "dim_nitera": "czmaxi cchisq cerror cdelz",
         "dim_npcurn": "xrsp",
     }.items()
