@@ -88,7 +88,7 @@ class _Reader:
             raise self._error(key.start(), f"{name.upper()} {error}") from None
         if name in group:
             earlier = as_list(group.pop(name))
-            self._repeat(None, len(earlier))
+            self._repeat(None, len(earlier))  # Only to count the copy against the limit.
             earlier += [None] * (len(values) - len(earlier))
             values += [None] * (len(earlier) - len(values))
             values = [old if new is None else new for old, new in zip(earlier, values, strict=True)]

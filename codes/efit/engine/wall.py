@@ -23,10 +23,8 @@ def read_outline(content: bytes, shot: int) -> Array:
                 raise InputError(f"lim.dat's outline for shot {first_shot} has too few points")
             if first_shot <= shot:
                 # In its fixed columns a minus sign may touch the number before it.
-                rows = (re.sub(r"(?<=\d)-|,", lambda mark: " " + mark[0].strip(","), row) for row in block)
-                return np.array([row.upper().replace("D", "E").split()[:2] for row in rows], float).reshape(
-                    count, 2
-                )
+                rows = (re.sub(r"(?<=\d)(?=-)|,", " ", row).upper().replace("D", "E") for row in block)
+                return np.array([row.split()[:2] for row in rows], float).reshape(count, 2)
             start += count + 1
     except ValueError:
         raise InputError(
