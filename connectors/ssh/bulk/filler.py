@@ -45,7 +45,7 @@ def round_trips_s(pool: Pool, count: int) -> list[float]:
 
 
 def goodput_mbps(pool: Pool, rate_mbps: float, seconds: float, *, outwards: bool) -> float:
-    """What arrives while this rate is offered for that long, leaving out the first third as TCP's start."""
+    """What arrives while this rate is offered for that long."""
     rate = rate_mbps * 1e6 / 8
     size = min(max(round(rate / 20), 1 << 15), 4 << 20)
     count = max(round(rate * seconds / size), 1)
@@ -59,7 +59,20 @@ def goodput_mbps(pool: Pool, rate_mbps: float, seconds: float, *, outwards: bool
     agenda = Agenda((_Filler(size, outwards) for _ in range(count)), count * size)
     with suppress(_OverrunError):
         Haul(pool, agenda, Pacer(rate, ends_at=inf)).run(sample)
-    # The last bytes come from the slowest stream alone.
-    steady = [each for each in samples if each[1] <= 0.9 * count * size]
-    (began, before), (ended, after) = steady[len(steady) // 3], steady[-1] if len(steady) > 2 else samples[-1]
-    return max(after - before, 0) * 8 / 1e6 / (ended - began)
+    return carried_mbps(samples, count * size, rate_mbps)
+
+
+def carried_mbps(samples: Sequence[tuple[float, int]], total_bytes: int, offered_mbps: float) -> float:
+    """The goodput, from times and the bytes that had arrived by each.
+
+    It leaves out the first third as TCP's start, and the last bytes, which come from the slowest stream.
+    Arrivals are seen in lumps, so what remains of a short run may hold none, or a backlog from before it.
+    Yet the path carried at least the whole run's mean, and no more than was offered.
+    """
+
+    def mean(first: tuple[float, int], last: tuple[float, int]) -> float:
+        return (last[1] - first[1]) / (last[0] - first[0]) if last[0] > first[0] else 0
+
+    early = [each for each in samples if each[1] <= 0.9 * total_bytes]
+    steady = mean(early[len(early) // 3], early[-1])
+    return min(max(steady, mean(samples[0], samples[-1])) * 8 / 1e6, offered_mbps)

@@ -15,4 +15,4 @@ def test_a_probe_finds_the_round_trip_and_where_each_direction_levels_off(tmp_pa
     for dscp in (0, 46):
         assert [point.rate_mbps for point in curves[dscp, "from"]] == [10]
         assert 0 < curves[dscp, "from"][0].goodput_mbps < 7
-        assert all(0 < point.goodput_mbps < 1.5 * point.rate_mbps for point in curves[dscp, "to"])
+        assert all(0 < point.goodput_mbps <= point.rate_mbps for point in curves[dscp, "to"])
