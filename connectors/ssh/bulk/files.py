@@ -57,6 +57,11 @@ class File:
         """Where it lies until it is whole. Another version of it has another part."""
         return f"{self.part_prefix}-{self.size}-{self.modified_ns}"
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it is another transfer's part, or lies in the folder of its parcel."""
+        return any(step.startswith(UNFINISHED) for step in self.name.split("/"))
+
     def is_like(self, other: "File | None") -> bool:
         return other is not None and (self.size, self.modified_ns) == (other.size, other.modified_ns)
 

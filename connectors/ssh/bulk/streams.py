@@ -11,7 +11,7 @@ from connectors.errors import PermanentError
 from connectors.route import BEST_EFFORT, Route
 from connectors.ssh.bulk import fetching, sending
 from connectors.ssh.bulk.errands import Agenda, Errand
-from connectors.ssh.bulk.files import UNFINISHED, File, nul_separated, on_local_disk, remote_files, take
+from connectors.ssh.bulk.files import File, nul_separated, on_local_disk, remote_files, take
 from connectors.ssh.bulk.haul import Haul, Progress
 from connectors.ssh.bulk.pacing import Pacer
 from connectors.ssh.bulk.pool import Pool
@@ -96,7 +96,7 @@ class Streams:
         began, pool = time.monotonic(), self._back
         _check_folder(folder)
         listed = remote_files(pool, folder, names).values()
-        files = sorted((file for file in listed if UNFINISHED not in file.name), key=lambda file: file.name)
+        files = sorted((file for file in listed if not file.is_unfinished), key=lambda file: file.name)
         _check_are_those_asked_for(files, names, f"{folder} on {pool.login.host}")
         with on_local_disk():
             into.mkdir(parents=True, exist_ok=True)

@@ -120,6 +120,14 @@ def test_only_what_has_changed_is_moved_again(streams, source, move):
     assert_arrived(source)
 
 
+def test_only_a_name_that_starts_as_an_unfinished_one_does_is_left_out(streams, source, move):
+    (source / ".intershot-parcel").mkdir()
+    for name in ("notes.intershot-1", ".intershot-part", ".intershot-parcel/file"):
+        (source / name).write_text("text")
+    move(streams)
+    assert [path.name for path in (source.parent / "to here" / "data").iterdir()] == ["notes.intershot-1"]
+
+
 def test_a_stopped_transfer_leaves_no_half_file_and_resumes_with_what_is_sound(site_sshd, source, move):
     (source / "big").write_bytes(os.urandom(24 * MB))
     login = Login(**site_sshd.login)
