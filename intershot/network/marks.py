@@ -48,7 +48,8 @@ def of_site(name: str, login: Login, dscp: int) -> Iterator[Finding]:
             answer.append(stream.line())
 
         arriving = arriving_dscp(stream.connection.socket, exchange)
-    leaving = int(tos[1], 16) >> 2 if (tos := re.search(r"tos:(\w+)", answer[0])) else None
+    # An IPv6 socket has its mark in tclass, beside a tos of 0.
+    leaving = max((int(ds, 16) >> 2 for ds in re.findall(r"(?:tos|tclass):(\w+)", answer[0])), default=None)
     seen = [] if leaving is None else [f"sshd marks its replies {leaving}"]
     seen.append(_arrival(arriving))
     if leaving is not None and arriving not in (None, leaving):

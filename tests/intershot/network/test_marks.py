@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ from connectors.errors import IntershotError
 from connectors.route import Route
 from connectors.ssh.login import Login
 from intershot.facility.machine import Server
+from intershot.local.sshd import LocalSshd
 from intershot.network import marks
 from intershot.simulator.mdsplus.server import LocalMdsplus
 from intershot.simulator.wan.profiles import symmetric
@@ -56,6 +58,19 @@ def test_doctor_sees_what_marks_sshds_replies(tmp_path, settings, reflects, dscp
         [finding] = marks.of_site("far", Login(**sshd.login), 46)
     assert finding.detail.startswith(f"sshd marks its replies {dscp}; replies arrive marked {dscp}")
     assert ("needs `IPQoS 0xb8`" in finding.detail) == (dscp != 46)
+
+
+def test_doctor_sees_sshds_mark_over_ipv6(tmp_path):
+    settings = "IPQoS ef\nListenAddress [::1]:2222"
+    with emulated(symmetric(2)) as wan, wan.near.entered():
+        if not Path("/proc/thread-self/net/if_inet6").exists():
+            pytest.skip("This kernel has no IPv6.")
+        with LocalSshd(tmp_path, 2222, settings=settings) as sshd:
+            known_hosts = Path(sshd.login["known_hosts"])
+            known_hosts.write_text(known_hosts.read_text().replace("127.0.0.1", "::1"))
+            [finding] = marks.of_site("far", Login(**sshd.login | {"host": "::1"}), 46)
+    assert finding.detail.startswith("sshd marks its replies 46; how replies arrive cannot be seen")
+    assert "IPQoS" not in finding.detail
 
 
 @pytest.mark.parametrize(("reflects", "dscp"), [(0, 0), (1, 6)])
