@@ -77,10 +77,8 @@ class Demo:
 
     def _tell_of_ended_runs(self) -> None:
         latest = Run.objects.exclude(ended_at=None).order_by("-ended_at").values_list("id", "ended_at")[:200]
-        news = set(latest) - self._told
-        self._told |= news
-        for run in with_details(Run.objects.filter(id__in=[run_id for run_id, _ in news])).order_by(
-            "ended_at"
-        ):
+        news = Run.objects.filter(id__in=[run_id for run_id, _ in set(latest) - self._told])
+        for run in with_details(news).order_by("ended_at"):
             self.any_failed |= run.state == Run.State.FAILED
             self._tell(summary(run))
+            self._told.add((run.id, run.ended_at))
