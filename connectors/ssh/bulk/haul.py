@@ -52,7 +52,7 @@ class Haul:
             while True:
                 with self._changed:
                     working = self._working()
-                    left = self._agenda.size + sum(each.undelivered_bytes for each in self._carriers)
+                    left = self._left_bytes()
                     self._end_if_done()
                     if self._pool.closed:
                         raise ConnectionLostError("The transfer was called off")
@@ -69,6 +69,9 @@ class Haul:
             self._stop()
             if not self._pacer:
                 self._pool.proven_streams = self._tuner.proven
+
+    def _left_bytes(self) -> int:
+        return self._agenda.size + sum(each.undelivered_bytes for each in self._carriers)
 
     def _working(self) -> list[Carrier]:
         return [each for each in self._carriers if each.stream and not each.retiring]
@@ -181,7 +184,7 @@ class Haul:
                 return None
             working, share = self._working(), math.inf
             if len(working) > 1:
-                left = self._agenda.size + sum(each.undelivered_bytes for each in self._carriers)
+                left = self._left_bytes()
                 rates = [each.rate for each in working]
                 prior = 0.1 * max(rates) + 1  # A new stream has had no chance yet.
                 share = left * (carrier.rate + prior) / (sum(rates) + prior * len(rates)) / 2

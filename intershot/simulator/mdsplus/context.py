@@ -124,7 +124,7 @@ class Context:
             case "LENGTH" | "RLENGTH":
                 return np.asarray(self.store.length(layout.tree, self.top.number, node), np.uint32)
             case "NID_NUMBER":
-                return np.asarray(layout.numbers[node], np.int32)
+                return values.int32(layout.numbers[node])
             case "USAGE":
                 return np.asarray(USAGES[layout.usages[node]], np.uint8)
             case "ON" | "STATE":

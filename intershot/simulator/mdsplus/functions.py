@@ -12,7 +12,7 @@ from connectors.mdsplus import serial
 from connectors.mdsplus.serial import SIGNAL, WITH_UNITS, Record
 from intershot.simulator.mdsplus import values
 from intershot.simulator.mdsplus.failures import Failure
-from intershot.simulator.mdsplus.values import NO_UNITS, RANGE, array, data, integer
+from intershot.simulator.mdsplus.values import NO_UNITS, RANGE, array, data, int32, integer
 
 
 def _elementwise(operation: Callable[..., Any], *operands: Any) -> Any:
@@ -79,16 +79,12 @@ def _vector(*items: Any) -> Any:
 
 def _size(value: Any, dimension: Any = None) -> Any:
     if data(value) is None:
-        return _int32(0)
-    return _int32(array(value).size if dimension is None else array(value).shape[-1 - integer(dimension)])
+        return int32(0)
+    return int32(array(value).size if dimension is None else array(value).shape[-1 - integer(dimension)])
 
 
 def _abort() -> None:
     raise Failure("TdiABORT")
-
-
-def _int32(value: Any) -> Any:
-    return np.asarray(value, np.int32)
 
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -155,16 +151,16 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "DATA": data,
     "DIM_OF": values.dim_of,
     "KIND": lambda value: np.asarray(values.kind(value), np.uint8),
-    "LEN": lambda value: _int32(len(found) if isinstance(found := data(value), bytes) else found.itemsize),
+    "LEN": lambda value: int32(len(found) if isinstance(found := data(value), bytes) else found.itemsize),
     "LIST": lambda first=None, *items: [*(first or []), *items],
     "MDSSHR->TIME": lambda _: np.asarray(time.time(), np.int64),
     "PACK": lambda value, mask: array(value)[np.broadcast_to(array(mask) & 1 == 1, array(value).shape)],
-    "RANK": lambda value: _int32(array(value).ndim),
+    "RANK": lambda value: int32(array(value).ndim),
     "SERIALIZEIN": lambda value: serial.loads(array(value)),
     "SERIALIZEOUT": serial.dumps,
-    "SHAPE": lambda value: _int32(array(value).shape[::-1]),
+    "SHAPE": lambda value: int32(array(value).shape[::-1]),
     "SIZE": _size,
-    "SIZEOF": lambda value: _int32(0 if data(value) is None else array(value).nbytes),
+    "SIZEOF": lambda value: int32(0 if data(value) is None else array(value).nbytes),
     "SUBSCRIPT": values.subscript,
     "TRIM": lambda value: data(value).rstrip(),
     "VALUE_OF": lambda value: value.parts[0] if isinstance(value, Record) else value,

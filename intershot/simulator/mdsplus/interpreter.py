@@ -6,15 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from connectors.mdsplus.serial import Record
 from intershot.simulator.mdsplus import many
 from intershot.simulator.mdsplus.context import Context
 from intershot.simulator.mdsplus.failures import Failure, status
 from intershot.simulator.mdsplus.functions import FUNCTIONS
 from intershot.simulator.mdsplus.syntax import Syntax, parse
-from intershot.simulator.mdsplus.values import EXPRESSION, PATH, array, data, integer, is_a, text
+from intershot.simulator.mdsplus.values import EXPRESSION, PATH, array, data, int32, integer, is_a, text
 
 _VERSION = b"Intershot's stand-in for MDSplus version: 7.145.7"
 _MAX_LOOPS = 100_000
@@ -40,11 +38,11 @@ class Interpreter:
             **{name: partial(self._tree_action, method) for name, method in _TREE_ACTIONS.items()},
             **dict.fromkeys(("TREEGETCURRENTSHOT", "CURRENT_SHOT"), self._current_shot),
             "$EXPT": lambda: self.context.top.layout.tree.encode(),
-            "$SHOT": lambda: _int32(self.context.top.number),
+            "$SHOT": lambda: int32(self.context.top.number),
             "EXECUTE": self.execute,
             "GETMANYEXECUTE": partial(many.get_many, self),
             # A thread plays the part of each client's process.
-            "MDSSHR->GETPID": lambda: _int32(os.getpid() if context.is_shared else threading.get_native_id()),
+            "MDSSHR->GETPID": lambda: int32(os.getpid() if context.is_shared else threading.get_native_id()),
             "PUTMANYEXECUTE": partial(many.put_many, self),
             "SETEVENT": self._event,
             "TREEFILENAME": lambda tree, pulse: self.context.file_name(tree, pulse),
@@ -134,11 +132,11 @@ class Interpreter:
             return _outcome(self._add_node, evaluate(operands[0]), operands[1][1], evaluate(operands[2]))
         if name == "TCL" and text(evaluate(operands[0])).lower() == "show version":
             self.variables[operands[1][1]] = _VERSION  # mdsthin asks before a PutMany.
-            return _int32(1)
+            return int32(1)
         raise Failure("TdiUNKNOWN_VAR")
 
     def _add_node(self, path: Any, variable: str, usage: Any) -> None:
-        self.variables[variable] = _int32(self.context.add_node(path, usage))
+        self.variables[variable] = int32(self.context.add_node(path, usage))
 
     def _tree_action(self, method: str, *arguments: Any) -> Any:
         return _outcome(getattr(self.context, method), *arguments)
@@ -148,22 +146,22 @@ class Interpreter:
         return _outcome(lambda: self.context.put(node, self.compile(source, *arguments)))
 
     def _current_shot(self, tree: Any) -> Any:
-        return _int32(self.context.store.current_shot(text(tree).upper()))
+        return int32(self.context.store.current_shot(text(tree).upper()))
 
     def _set_current_shot(self, tree: Any, shot: Any) -> Any:
         self.context.store.set_current_shot(text(tree).upper(), integer(shot))
-        return _int32(1)
+        return int32(1)
 
     def _use_private_context(self, _: Any) -> Any:
         self.context = Context(self.context.store) if self.context.is_shared else self.context
-        return _int32(0)
+        return int32(0)
 
     def _event(self, name: Any, payload: Any = b"") -> Any:
         """Only the low byte of each number is sent."""
         self._set_event(
             text(name), payload if isinstance(payload, bytes) else array(payload).astype("i1").tobytes()
         )
-        return _int32(status("MDSplusSUCCESS"))
+        return int32(status("MDSplusSUCCESS"))
 
 
 def _outcome(action: Callable[..., Any], *arguments: Any) -> Any:
@@ -171,15 +169,11 @@ def _outcome(action: Callable[..., Any], *arguments: Any) -> Any:
     try:
         action(*arguments)
     except Failure as failure:
-        return _int32(failure.status)
-    return _int32(status("TreeSUCCESS"))
+        return int32(failure.status)
+    return int32(status("TreeSUCCESS"))
 
 
 def _varies(tree: Any) -> bool:
     if not isinstance(tree, tuple) or tree[0] in ("now", "constant"):
         return False
     return tree[0] in ("name", "variable") or tree[:2] == ("call", "$SHOT") or any(map(_varies, tree[1:]))
-
-
-def _int32(value: int) -> Any:
-    return np.asarray(value, np.int32)

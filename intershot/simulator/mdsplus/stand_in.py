@@ -19,7 +19,7 @@ from intershot.simulator.mdsplus.context import Context
 from intershot.simulator.mdsplus.failures import Crash, Failure, status
 from intershot.simulator.mdsplus.interpreter import Interpreter
 from intershot.simulator.mdsplus.store import Store
-from intershot.simulator.mdsplus.values import array, data, text
+from intershot.simulator.mdsplus.values import array, data, int32, text
 
 _NOTICE_PAYLOAD_BYTES = 12
 
@@ -32,7 +32,7 @@ class Subscription:
 
 
 class StandIn(socketserver.ThreadingTCPServer):
-    """One client is served at a time. With `shared`, they share their open trees, as on `mdsip -m`."""
+    """It evaluates one call at a time. With `shared`, clients share their open trees, as on `mdsip -m`."""
 
     allow_reuse_address = True
     daemon_threads = True
@@ -120,7 +120,7 @@ class Client(socketserver.BaseRequestHandler):
         self.server.subscriptions.append(
             Subscription(self, wire_name(text(name)), bytearray(array(notice).data))
         )
-        return np.asarray(len(self.server.subscriptions) - 1, np.int32)
+        return int32(len(self.server.subscriptions) - 1)
 
 
 def _wrapped(datum: wire.Datum) -> wire.Datum:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from connectors.mdsplus import wire
 from connectors.mdsplus.serial import SIGNAL, WITH_UNITS, Record
@@ -35,6 +35,10 @@ def array(value: Any) -> NDArray[Any]:
     if not isinstance(found := data(value), np.ndarray | bytes):
         raise Failure("TdiINVDTYDSC")
     return np.asarray(found)
+
+
+def int32(value: ArrayLike) -> NDArray[np.int32]:
+    return np.asarray(value, np.int32)
 
 
 def integer(value: Any) -> int:
@@ -76,7 +80,7 @@ def dim_of(value: Any, index: Any = None) -> Any:
     shape = np.shape(data(value))[::-1]
     if not 0 <= n < len(shape):
         raise Failure("TdiBAD_INDEX" if shape else "TdiINVCLADSC")
-    return Record(RANGE, [np.asarray(0, np.int32), np.asarray(shape[n] - 1, np.int32), None])
+    return Record(RANGE, [int32(0), int32(shape[n] - 1), None])
 
 
 def rebuilt(numbers: Any, unit: Any, own_axes: list[Any]) -> Any:
