@@ -1,5 +1,7 @@
 """What the API's routers share."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import PermissionDenied
@@ -7,6 +9,7 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict
 
+from connectors.errors import PermanentError
 from webapp.access.callers import Caller
 from webapp.access.gate import shortfall
 from webapp.access.roles import Role
@@ -32,6 +35,24 @@ class Token(HttpBearer):
 
 
 VIEWER, PHYSICIST, OPERATOR, ADMIN = (Token(role) for role in Role if role >= Role.VIEWER)
+
+
+def refusing_unknown_parameters(operation: Callable[..., T]) -> Callable[..., T]:
+    """Ninja ignores them, so a mistyped filter would get the answer to another question."""
+
+    @wraps(operation)
+    def checked(request: HttpRequest, **arguments: object) -> T:
+        known = {
+            parameter
+            for name, value in arguments.items()
+            for parameter in (type(value).model_fields if isinstance(value, BaseModel) else [name])
+        }
+        if unknown := request.GET.keys() - known:
+            choices = ", ".join(sorted(known)) or "none"
+            raise PermanentError(f"There is no parameter {min(unknown)!r:.60}; this address takes {choices}.")
+        return operation(request, **arguments)
+
+    return checked
 
 
 class Row(BaseModel):

@@ -5,7 +5,7 @@ from ninja import NinjaAPI, Swagger
 
 from webapp.analyses.editing import ClashError
 from webapp.api import access, analyses, runs, shots, system, timing
-from webapp.api.common import VIEWER
+from webapp.api.common import VIEWER, refusing_unknown_parameters
 from webapp.errors import answer_to, refusal
 
 
@@ -21,6 +21,7 @@ api = NinjaAPI(
     auth=VIEWER,
     docs=_Docs(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
 )
+api.add_decorator(refusing_unknown_parameters)
 for router in (shots.router, runs.router, analyses.router, timing.router, system.router, access.router):
     api.add_router("", router)
 

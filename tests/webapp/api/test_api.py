@@ -19,6 +19,15 @@ def test_pages_of_a_list_hold_each_row_once_even_as_rows_are_added(facility):
     assert shots == [5, 4, 3, 2, 1]
 
 
+@pytest.mark.parametrize(
+    ("address", "hint"), [("timing/report?cycle=5", "cycle_s"), ("runs?stat=failed", "state")]
+)
+def test_a_mistyped_parameter_is_refused_with_the_right_ones(address, hint):
+    answer = script("viewer").get(f"/api/v1/{address}")
+    assert answer.status_code == 422
+    assert hint in answer.json()["detail"].partition("takes")[2]
+
+
 def test_a_trailing_slash_makes_no_difference(facility):
     hear(facility, 7, "armed", "pulse")
     operator = script("operator")
