@@ -54,8 +54,9 @@ class Demo:
 
     def finish(self) -> None:
         """Until every run has ended, and a little longer for their folders to be removed."""
-        data_phases = [name for name, phase in self._facility.phases.items() if phase.kind == "data"]
-        heard = Shot.objects.filter(number__in=self._fired, announcements__phase=data_phases[-1])
+        heard = Shot.objects.filter(
+            number__in=self._fired, announcements__phase=self._facility.data_phases[-1]
+        )
         while heard.count() < len(self._fired) or Run.objects.filter(state__in=Run.OPEN).exists():
             self.idle(_TICK_S)
         deadline = time.monotonic() + _TIDY_S
