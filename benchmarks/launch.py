@@ -14,7 +14,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from codes.protocol import Piece
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.slurm import LocalSlurm
 from intershot.local.sshd import LocalSshd
 from intershot.sites.config import SiteConfig

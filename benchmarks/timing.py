@@ -20,8 +20,8 @@ from django.db import connection
 
 from intershot.facility.model import Facility
 from intershot.facility.services import Web
+from intershot.local.ports import free_port
 from intershot.local.postgres import LocalPostgres
-from intershot.local.process import free_port
 from intershot.simulator.campaign import campaign_rows
 from intershot.timing.display.html import report_page
 from intershot.timing.files.reading import read_file, records_of

@@ -25,8 +25,8 @@ from intershot.facility.load import PATH_VARIABLE, load_facility
 from intershot.facility.model import Facility
 from intershot.ledger.database import login, open_ledger
 from intershot.ledger.schema import migrate
+from intershot.local.ports import free_port
 from intershot.local.postgres import embedded_postgres
-from intershot.local.process import free_port
 from intershot.local.web import LocalWeb
 from intershot.simulator.control import phase_tables
 from intershot.simulator.tokamak.machine import Tokamak

@@ -3,8 +3,8 @@
 import pytest
 from django.conf import settings
 
+from intershot.local.ports import free_port
 from intershot.local.postgres import LocalPostgres
-from intershot.local.process import free_port
 
 
 @pytest.fixture(scope="session")

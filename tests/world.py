@@ -9,7 +9,7 @@ import pytest
 from connectors.mdsplus.connection import Connection, Query
 from connectors.signals import Signal, TreeModel
 from intershot.dispatcher.loops import decide
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.slurm import LocalSlurm
 from intershot.local.sshd import LocalSshd
 from intershot.result_trees import create_result_trees

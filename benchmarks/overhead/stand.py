@@ -14,7 +14,7 @@ from benchmarks.wan import far_site
 from connectors.mdsplus.connection import Connection
 from intershot.facility.load import load_facility
 from intershot.facility.model import Facility
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.slurm import LocalSlurm
 from intershot.result_trees import create_result_trees
 from intershot.simulator.control import ControlSystem, phase_tables

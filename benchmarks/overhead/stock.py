@@ -15,7 +15,8 @@ import httpx
 from benchmarks.overhead.product import Timing
 from benchmarks.overhead.steps import Order
 from intershot.local.airflow import AIRFLOW
-from intershot.local.process import Service, free_port
+from intershot.local.ports import free_port
+from intershot.local.process import Service
 
 _RUNS = "/api/v2/dags/stock/dagRuns"
 

@@ -26,7 +26,8 @@ from intershot.local.airflow_settings import (
     scheduler_environment,
 )
 from intershot.local.parts import AIRFLOW_CORE, WORKER
-from intershot.local.process import Service, die_with_parent, is_listening
+from intershot.local.ports import is_listening
+from intershot.local.process import Service, die_with_parent
 
 AIRFLOW = (sys.executable, "-m", "airflow")
 _HISTORY = "dag_run,task_instance,task_instance_history,log,job,callback,dag_version,celery_taskmeta"

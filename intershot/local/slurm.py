@@ -12,7 +12,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from intershot.local.process import Service, free_port, is_listening
+from intershot.local.ports import free_port, is_listening
+from intershot.local.process import Service
 from intershot.local.programs import installed
 from intershot.local.sshd import sessions_are_ours
 

@@ -11,7 +11,8 @@ from typing import Any, Self
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
-from intershot.local.process import Service, is_listening
+from intershot.local.ports import is_listening
+from intershot.local.process import Service
 from intershot.local.programs import cache_folder, from_conda_forge, installed
 
 _OWN_USER = "intershot"

@@ -22,8 +22,9 @@ from intershot.ledger.schema import migrate
 from intershot.ledger.sync import LEDGER_DOWN, locked
 from intershot.local.airflow import LocalAirflow
 from intershot.local.parts import DAEMONS, WORKER, chosen_parts
+from intershot.local.ports import is_listening
 from intershot.local.postgres import embedded_postgres
-from intershot.local.process import Service, bury_orphans, is_listening, stop_together
+from intershot.local.process import Service, bury_orphans, stop_together
 from intershot.local.web import LocalWeb
 
 log = logging.getLogger(__name__)

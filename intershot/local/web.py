@@ -7,7 +7,8 @@ from pathlib import Path
 
 from intershot.facility.model import Facility
 from intershot.files import created_once
-from intershot.local.process import Service, is_listening
+from intershot.local.ports import is_listening
+from intershot.local.process import Service
 
 
 def demo_token_file(facility: Facility) -> Path:

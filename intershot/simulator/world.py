@@ -12,7 +12,7 @@ import tomli_w
 from connectors.errors import PermanentError
 from intershot.facility.load import load_facility, read_tables
 from intershot.files import sole_use
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.slurm import LocalSlurm
 from intershot.local.sshd import LocalSshd
 from intershot.mdsplus import Servers

@@ -9,7 +9,8 @@ from uuid import uuid4
 import psycopg
 from django.db import connection
 
-from intershot.local.process import Service, free_port, is_listening
+from intershot.local.ports import free_port, is_listening
+from intershot.local.process import Service
 from intershot.local.programs import cache_folder, from_conda_forge
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"

@@ -15,7 +15,7 @@ from django.utils import timezone
 from intershot.facility.load import load_facility
 from intershot.ledger.models import Attempt, Run
 from intershot.local.airflow import LocalAirflow
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from tests.demo import eventually
 from tests.deploy.parts import Machine, gated_analysis, intershot
 from tests.deploy.servers import OwnDatabase, proxy, redis_server

@@ -16,7 +16,7 @@ from codes.transp.formats.namelist import read_namelist
 from connectors.mdsplus import trees
 from connectors.mdsplus.connection import Connection
 from connectors.signals import TreeModel
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.simulator.mdsplus.server import LocalMdsplus
 
 ROOT = Path(__file__).parents[2]

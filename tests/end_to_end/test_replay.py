@@ -7,7 +7,7 @@ import mdsthin
 import numpy as np
 from freeqdsk import geqdsk
 
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.simulator.mdsplus.server import LocalMdsplus
 from tests.demo import INTERSHOT
 

@@ -10,7 +10,7 @@ import pytest
 import tomli_w
 
 from intershot.facility.load import load_facility
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from tests import needs
 from tests.deploy.parts import Machine, intershot
 from tests.deploy.servers import OwnDatabase

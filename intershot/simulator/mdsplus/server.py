@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal, Self
 
 from connectors.errors import NeedsPersonError, PermanentError
-from intershot.local.process import Service, is_listening
+from intershot.local.ports import is_listening
+from intershot.local.process import Service
 
 
 class LocalMdsplus:

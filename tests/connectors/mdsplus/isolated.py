@@ -11,7 +11,8 @@ from connectors.mdsplus import trees
 from connectors.mdsplus.calls import Call
 from connectors.mdsplus.connection import Connection, Query
 from connectors.mdsplus.events import Heard, TcpEvents, UdpEvents, send_event
-from intershot.local.process import Service, is_listening
+from intershot.local.ports import is_listening
+from intershot.local.process import Service
 from intershot.simulator.mdsplus.gate import environment
 from tests.connectors.mdsplus.servers import MODEL, SHOT, assert_same, new_name, waveform
 from tests.needs import lacking, program

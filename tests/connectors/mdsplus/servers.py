@@ -10,7 +10,7 @@ import pytest
 from connectors.mdsplus import trees
 from connectors.mdsplus.connection import Connection
 from connectors.signals import Signal, TreeModel
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.simulator.mdsplus.server import LocalMdsplus
 from tests.needs import lacking
 

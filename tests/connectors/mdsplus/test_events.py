@@ -6,7 +6,7 @@ import pytest
 from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.events import Heard, TcpEvents, UdpEvents, destination, send_event
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from tests.connectors.mdsplus.isolated import heard, run_isolated
 from tests.connectors.mdsplus.servers import SHOT, start
 

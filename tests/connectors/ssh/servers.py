@@ -5,7 +5,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.sshd import LocalSshd
 
 

@@ -12,7 +12,7 @@ from connectors.errors import NeedsPersonError, TransientError
 from connectors.ssh.keys import certificate_expires
 from connectors.ssh.login import Login
 from connectors.ssh.shell import SshShell
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.sshd import LocalSshd, key_pair
 
 

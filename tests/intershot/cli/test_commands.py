@@ -10,7 +10,7 @@ from connectors.errors import PermanentError
 from connectors.mdsplus.connection import Connection
 from intershot.cli.setup import end_of_day
 from intershot.facility.load import load_facility
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.simulator.mdsplus.server import LocalMdsplus
 from tests.demo import INTERSHOT
 

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from connectors.errors import PermanentError
 from intershot.doctor.examination import examine
-from intershot.local.process import Service, free_port, is_listening
+from intershot.local.ports import free_port, is_listening
+from intershot.local.process import Service
 from intershot.simulator.mdsplus import stand_in
 from tests.doubler import Doubler
 

@@ -14,8 +14,8 @@ from intershot.ledger.models import Run
 from intershot.ledger.schema import migrate
 from intershot.ledger.summaries import summary
 from intershot.listener.watcher import Watcher
+from intershot.local.ports import free_port
 from intershot.local.postgres import embedded_postgres
-from intershot.local.process import free_port
 from intershot.mdsplus import Servers
 from intershot.stages.pulses import take_numbers
 from intershot.timing.ledger import read_ledger

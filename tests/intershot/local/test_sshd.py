@@ -5,7 +5,7 @@ import psutil
 
 from connectors.ssh.login import Login
 from connectors.ssh.shell import SshShell
-from intershot.local.process import free_port, is_listening
+from intershot.local.ports import free_port, is_listening
 from intershot.local.sshd import LocalSshd
 
 

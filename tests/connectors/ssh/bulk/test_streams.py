@@ -15,7 +15,7 @@ from connectors.ssh.bulk.files import local_files
 from connectors.ssh.bulk.stream import Stream
 from connectors.ssh.bulk.streams import Streams
 from connectors.ssh.login import Login
-from intershot.local.process import free_port
+from intershot.local.ports import free_port
 from intershot.local.sshd import LocalSshd
 from intershot.simulator.wan.profiles import symmetric
 from tests.wan import emulated, far_sshd

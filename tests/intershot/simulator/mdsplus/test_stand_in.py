@@ -13,7 +13,8 @@ from connectors.mdsplus.calls import Call
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.events import Heard, UdpEvents
 from connectors.signals import Signal
-from intershot.local.process import Service, free_port, is_listening
+from intershot.local.ports import free_port, is_listening
+from intershot.local.process import Service
 from tests.connectors.mdsplus.isolated import heard, pulses_stay_apart
 from tests.connectors.mdsplus.servers import SHOT, start, waveform
 
