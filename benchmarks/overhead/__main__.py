@@ -46,8 +46,8 @@ def against_peers(case: Case, rounds: int, *, stock: bool, memory: bool) -> dict
                 report["memory_mb"]["peak"] = round(product.peak_mb)
         if stock:
             timings["stock"].append(peers.run_stock(shot))
-        report |= {"engine_s": min(alone_s), "floor_s": peers.floor_s(), "mdsplus": stand.mdsplus_kind}
-    sides = {side: _summary(each, [min(alone_s)] * len(each)) for side, each in timings.items()}
+        report |= {"engine_s": median(alone_s), "floor_s": peers.floor_s(), "mdsplus": stand.mdsplus_kind}
+    sides = {side: _summary(each, [median(alone_s)] * len(each)) for side, each in timings.items()}
     ours_s = sides["ours"]["overhead_s"]
     ratios = {
         f"vs_{side}": figures["overhead_s"] / ours_s for side, figures in sides.items() if side != "ours"

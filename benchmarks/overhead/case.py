@@ -66,6 +66,8 @@ class Case:
             str(self.slices * self.slice_s),
             str(self.slices),
             "together" if self.together else "steadily",
+            # Several analyses' engines would have the site's cores, and spinning here they would take ours.
+            "spin" if self.analyses == 1 else "sleep",
         ]
 
 
