@@ -59,6 +59,9 @@ class Connection:
         self.close()
 
     def connect(self) -> None:
+        self._live_channel()
+
+    def warm_up(self) -> None:
         """Connect and get the server ready, so that the next call need do neither."""
         self.run([_LOAD_FUNCTIONS, _GROW_HEAP, _GROW_HEAP])
 

@@ -40,7 +40,7 @@ def measure(connections: Sequence[Connection], piece: Piece, requests: int) -> T
 
 
 def round_trip_ms(connection: Connection) -> float:
-    connection.connect()
+    connection.warm_up()
     return 1000 * median(_seconds(lambda: connection.ask(Call("1"))) for _ in range(5))
 
 

@@ -111,7 +111,7 @@ class Readers:
 def _connect(first: _Seat, second: _Seat | None) -> None:
     """A second connection helps only where a second process serves it."""
     with suppress(IntershotError):  # The read meets the same fault, if it lasts.
-        first.connection.connect()
+        first.connection.warm_up()
         if second and not second.connection.shares_process_with(first.connection):
-            second.connection.connect()
+            second.connection.warm_up()
             second.is_usable = True

@@ -41,7 +41,7 @@ def _stage_in(hold: Hold) -> None:
             _launch(hold, servers, routing, plan)
             return
         if hold.code.has_run_numbers:
-            servers.results.connect()
+            servers.results.warm_up()
         with Readers(hold, servers) as readers:
             reading = SharedReading(hold, readers)
             if isinstance(readiness(hold.facility, hold.run), Waiting):

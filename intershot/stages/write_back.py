@@ -22,7 +22,7 @@ from intershot.stages.pulses import own_pulse, owner_of
 
 def write_back(hold: Hold) -> None:
     with Servers(hold.facility.mdsplus, hold.route) as servers:
-        patiently(hold, servers.results.connect)
+        patiently(hold, servers.results.warm_up)
         with Wakeups(Topic.STATE) as wakeups:
             hold.refresh()
             while hold.attempt.step < Attempt.Step.COLLECTED:
