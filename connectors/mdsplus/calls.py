@@ -27,10 +27,13 @@ _FILE_TROUBLE = {
     exceptions.TreeFCREATE.status,
     exceptions.TreeFOPENR.status,
     exceptions.TreeFOPENW.status,
+    exceptions.TreeNCIREAD.status,
+    exceptions.TreeNCIWRITE.status,
     exceptions.TreeNOPATH.status,
     exceptions.TreeREADONLY.status,
     exceptions.TreeREADONLY_TREE.status,
     exceptions.TreeTREEFILEREADERR.status,
+    exceptions.TreeWRITETREEERR.status,
     exceptions.MDSplusERROR.status,
 }
 

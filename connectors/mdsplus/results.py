@@ -128,12 +128,8 @@ def point_to(
         node: Signal(np.asarray(check_pulse(pulse), np.int32)),
     }
     model = index_model(analysis)
-    paths = [full_path(path) for path in pointer]
-    lengths = connection.in_pulse_if_any(index_tree, shot, trees.length_calls(paths))
-    if lengths is None:
-        trees.create_model(connection, index_tree, model)
-        trees.create_pulse(connection, index_tree, shot)
-    if lengths is None or trees.absent_among(paths, lengths):
+    trees.create_model(connection, index_tree, model)
+    if not trees.create_pulse(connection, index_tree, shot):
         trees.add_nodes(connection, index_tree, shot, model)
     connection.write(index_tree, shot, pointer)
 

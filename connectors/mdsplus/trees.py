@@ -1,4 +1,4 @@
-"""Makes models and pulses, and adds nodes to them. Nothing here removes or replaces anything."""
+"""Makes models and pulses, and adds nodes to them. Nothing here removes or replaces any data."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,20 +8,24 @@ from mdsthin import exceptions
 from connectors.errors import NeedsPersonError, PermanentError
 from connectors.mdsplus.calls import NO_NODE, NO_TREE, Answer, Call
 from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.leftovers import Files, examine
 from connectors.mdsplus.names import MODEL, check_pulse, check_tag, check_tree, full_path, lineage
 from connectors.signals import TreeModel, Usage
 
 # TreeOpenNew and TreeCreatePulseFile wipe what is there, so the server looks and creates in one step.
 # A file that is there but cannot be opened gives the same status as an absent one.
-_IF_ABSENT = '_s=TreeOpen($1,$2,1);_step=0;if(any(_s==$3) && len(if_error(TreeFileName($1,$2),""))==0)'
-_NEW_MODEL = _IF_ABSENT + "{_step=2;_s=TreeOpenNew($1,$2);if(_s&1){_s=TreeWrite();TreeQuit();};};[_step,_s]"
-_NEW_PULSE = (
-    _IF_ABSENT + "{_step=1;_s=TreeOpen($1,-1,1);if(_s&1){_step=2;_s=TreeCreatePulseFile($2);};};[_step,_s]"
-)
+_LOOK = "_s=TreeOpen($1,$2,1);_step=0;"
+_IF_ABSENT = _LOOK + 'if(any(_s==$3) && len(if_error(TreeFileName($1,$2),""))==0)'
+_NEW_MODEL = "_step=2;_s=TreeOpenNew($1,$2);if(_s&1){_s=TreeWrite();TreeQuit();};"
+_NEW_PULSE = "_step=1;_s=TreeOpen($1,-1,1);if(_s&1){_step=2;_s=TreeCreatePulseFile($2);};"
 _LOOKED, _OPENED_MODEL, _CREATED = range(3)
 
 _ADD_NODE = "TreeAddNode($,_nid,$)"
 _ALREADY_THERE = {exceptions.TreeALREADY_THERE.status, exceptions.TreeDUPTAG.status}
+
+
+class DamagedError(NeedsPersonError):
+    """A pulse has files that may hold data, and that the server cannot open."""
 
 
 def create_model(connection: Connection, tree: str, model: TreeModel) -> None:
@@ -32,7 +36,7 @@ def create_model(connection: Connection, tree: str, model: TreeModel) -> None:
 
 
 def create_pulse(connection: Connection, tree: str, pulse: int) -> bool:
-    """Copy the model to a pulse that is absent, and say whether it was.
+    """Copy the model to a pulse that is absent or half made, and say whether it was.
 
     MDSplus has no lock for this: the caller keeps two of its own writers from creating one pulse at once.
     """
@@ -81,11 +85,11 @@ def _layout(model: TreeModel) -> tuple[dict[str, Usage], dict[str, str]]:
     return nodes, {check_tag(tag): full_path(path) for tag, path in model.tags.items()}
 
 
-def _create(connection: Connection, script: str, tree: str, pulse: int) -> bool:
+def _create(connection: Connection, make: str, tree: str, pulse: int) -> bool:
     name = f"the model of {tree}" if pulse == MODEL else f"{tree} pulse {pulse}"
-    [answer] = connection.run(
-        [Call(script, check_tree(tree), check_pulse(pulse), np.array([*NO_TREE], np.int32))]
-    )
+    arguments = check_tree(tree), check_pulse(pulse), np.array([*NO_TREE], np.int32)
+    scripts = {Files.UNSEEN: f"{_IF_ABSENT}{{{make}}};", Files.HALF_MADE: make, Files.PRESENT: _LOOK}
+    [answer] = connection.run([Call(scripts[examine(connection, tree, pulse)] + "[_step,_s]", *arguments)])
     step, status = map(int, np.asarray(answer.require(f"create {name}").datum))
     outcome = Answer(status, None)
     if step == _OPENED_MODEL:
@@ -94,7 +98,7 @@ def _create(connection: Connection, script: str, tree: str, pulse: int) -> bool:
             f"Set {tree.lower()}_path on the server, then create the model with `intershot init`.",
         )
     if step == _LOOKED and not outcome.ok:
-        raise NeedsPersonError(
+        raise DamagedError(
             f"MDSplus at {connection.address} has files of {name} but cannot open them: {outcome.cause}",
             "Repair them or their permissions, or move them away.",
         )

@@ -12,6 +12,7 @@ from uuid import UUID
 from django.db.models import Max
 
 from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.leftovers import Files, examine
 from connectors.mdsplus.results import OWNER, is_complete, read_provenance
 from intershot.facility.model import Facility
 from intershot.ledger.models import ResultPulse, Run, RunNumbers, Shot
@@ -65,6 +66,8 @@ def _in_range(facility: Facility, mdsplus: Connection, tree: str) -> Iterator[in
 
 
 def _adopt(facility: Facility, mdsplus: Connection, tree: str, pulse: int) -> Run | None:
+    if examine(mdsplus, tree, pulse) is Files.HALF_MADE:
+        return None
     ours = _OURS.fullmatch(str(mdsplus.read_text(tree, pulse, rf"\TOP{OWNER}")))
     if not (ours and is_complete(mdsplus, tree, pulse)):
         return None  # Whoever comes to such a pulse sees its owner, and resumes there or passes it over.

@@ -1,5 +1,6 @@
 """Finds the pulse that a run's result goes to, and the run numbers of codes that have them."""
 
+import logging
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -8,9 +9,12 @@ from django.db.models import Max
 from connectors.errors import NeedsPersonError
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.results import claim
+from connectors.mdsplus.trees import DamagedError
 from intershot.ledger.models import ResultPulse, Run, RunNumbers
 from intershot.ledger.sync import locked
 from intershot.stages.hold import Hold
+
+log = logging.getLogger(__name__)
 
 
 def owner_of(run: Run) -> str:
@@ -18,15 +22,21 @@ def owner_of(run: Run) -> str:
 
 
 def own_pulse(hold: Hold, mdsplus: Connection, paths: Iterable[str]) -> int:
-    """The run's pulse, created and marked as ours. One with another's data at `paths` is passed over."""
+    """The run's pulse, created and marked as ours.
+
+    One that has another's data at `paths`, or that is damaged, is left as it is and passed over.
+    """
     run, paths = hold.run, list(paths)
     with locked(f"tree {run.tree}"):
         while True:
             row = ResultPulse.objects.filter(run=run).first()
             row = row or ResultPulse.objects.create(tree=run.tree, pulse=_next_free(hold), run=run)
-            if claim(mdsplus, run.tree, row.pulse, owner_of(run), paths):
-                Run.objects.filter(id=run.id).update(pulse=row.pulse)
-                return row.pulse
+            try:
+                if claim(mdsplus, run.tree, row.pulse, owner_of(run), paths):
+                    Run.objects.filter(id=run.id).update(pulse=row.pulse)
+                    return row.pulse
+            except DamagedError as damage:
+                log.warning("%s takes another pulse: %s", run, damage.cause)
             ResultPulse.objects.filter(id=row.id).update(run=None)
 
 

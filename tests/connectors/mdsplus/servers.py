@@ -27,7 +27,7 @@ def start(kind, home):
         lacking("mdsip")
     event_port = free_port()
     server = LocalMdsplus(home, free_port(), event_port, real=kind == "mdsip")
-    server.event_port = event_port
+    server.event_port, server.trees = event_port, home / "trees"
     return server
 
 

@@ -4,7 +4,7 @@ from connectors.errors import NeedsPersonError, PermanentError
 from connectors.mdsplus import trees
 from connectors.mdsplus.connection import Connection
 from connectors.signals import TreeModel
-from tests.connectors.mdsplus.servers import MODEL, SHOT, new_name, start, waveform
+from tests.connectors.mdsplus.servers import SHOT, new_name, waveform
 
 pytestmark = pytest.mark.usefixtures("any_age")
 
@@ -55,14 +55,3 @@ def test_a_name_that_would_be_cut_is_refused_before_anything_is_made(connection,
     with pytest.raises(PermanentError, match="too long"):
         trees.create_model(connection, name, model)
     assert not connection.exists(name, -1)
-
-
-def test_a_damaged_pulse_is_not_taken_for_an_absent_one(tmp_path):
-    with start("mdsip", tmp_path) as server, Connection(server.address) as connection:
-        trees.create_model(connection, "t", MODEL)
-        trees.create_pulse(connection, "t", SHOT)
-        connection.write("t", SHOT, {":NOTE": "precious words"})
-        (tmp_path / "trees" / f"t_{SHOT}.tree").write_bytes(b"")
-        with pytest.raises(NeedsPersonError, match="cannot open them"):
-            trees.create_pulse(connection, "t", SHOT)
-        assert b"precious words" in (tmp_path / "trees" / f"t_{SHOT}.datafile").read_bytes()

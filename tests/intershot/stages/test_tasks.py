@@ -9,7 +9,9 @@ import psutil
 import pytest
 from django.db import connection
 
+from connectors.mdsplus import trees
 from connectors.mdsplus.events import UdpEvents
+from connectors.mdsplus.leftovers import Files
 from connectors.mdsplus.results import is_complete
 from connectors.mdsplus.trees import create_pulse
 from intershot.ledger import actions
@@ -104,6 +106,15 @@ def test_data_that_someone_else_wrote_is_left_alone(world):
     world.fire(100, 1)
     assert world.complete(100).pulse == FIRST_OF_RANGE + 1
     assert world.read("FIRST", 100) == world.read("FIRST", FIRST_OF_RANGE) == [77]
+
+
+def test_a_pulse_that_cannot_be_opened_is_passed_over(world, monkeypatch):
+    world.set_up()
+    world.fire(100, 1)
+    damaged = {("FIRST", 100): Files.PRESENT}
+    monkeypatch.setattr(trees, "examine", lambda _, *pulse: damaged.get(pulse, Files.UNSEEN))
+    assert world.complete(100).pulse == world.read("INTERSHOT", 100, ":FIRST") == FIRST_OF_RANGE
+    assert not world.mdsplus.exists("FIRST", 100)
 
 
 def test_shadow_mode_writes_only_scratch_trees_and_sets_no_event(world):
