@@ -23,6 +23,15 @@ def created_once(path: Path) -> Iterator[IO[bytes]]:
         os.fsync(file.fileno())
         with suppress(FileExistsError):
             path.hardlink_to(file.name)
+    _keep_names_in(path.parent)
+
+
+def _keep_names_in(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def keep_as(path: Path, content: bytes) -> None:

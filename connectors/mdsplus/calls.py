@@ -15,6 +15,11 @@ NO_TREE = frozenset(
 )
 """What servers of several ages answer for a pulse that is absent, and for a tree that they do not know."""
 
+UNREADABLE = frozenset(
+    getattr(exceptions, f"Tree{name}").status for name in ("BADRECORD", "DFREAD", "INVDFFCLASS", "NCIREAD")
+)
+"""What a node gives when a pulse's files do not agree, as after a power cut."""
+
 MISWRITTEN = frozenset(
     getattr(exceptions, f"Tdi{name}").status
     for name in ("SYNTAX", "EXTRANEOUS", "UNBALANCE", "UNKNOWN_VAR", "MISS_ARG", "EXTRA_ARG")
@@ -50,6 +55,11 @@ class Call:
     def pack(self, call_id: int) -> bytes:
         count = len(self.parts)
         return b"".join(wire.pack(part, call_id, count=count, index=n) for n, part in enumerate(self.parts))
+
+
+def library_call(expression: str, *arguments: str | int) -> Call:
+    """For an expression with `->` in it, which kills the server if GetMany compiles it."""
+    return Call(f"execute(${',$' * len(arguments)})", expression, *arguments)
 
 
 def _datum(value: wire.Datum | str | int) -> wire.Datum:

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from connectors.mdsplus.calls import Call, text_of
+from connectors.mdsplus.calls import Call, library_call, text_of
 from connectors.mdsplus.connection import Connection
 from connectors.mdsplus.names import MODEL
 from connectors.mdsplus.tree_files import EXTENSIONS, path_variables, stems
@@ -45,27 +45,24 @@ def examine(connection: Connection, tree: str, pulse: int) -> Files:
     )
     places = stems(tree, pulse, next(filter(None, paths), ""))
     names = [f"{stem}.{extension}" for stem in places for extension in (*EXTENSIONS, "tree#")]
-    answers = connection.run([_late(_EXISTS, name) for name in names]) if names else []
+    answers = connection.run([library_call(_EXISTS, name) for name in names]) if names else []
     found = {name for name, answer in zip(names, answers, strict=True) if answer.ok and answer.number}
     for stem in places:
         files = {extension: name for extension in EXTENSIONS if (name := f"{stem}.{extension}") in found}
         if not files:
             continue
         if "tree" not in files and f"{stem}.tree#" in found:
-            connection.ask(_late(_RENAME, f"{stem}.tree#", f"{stem}.tree"))
+            connection.ask(library_call(_RENAME, f"{stem}.tree#", f"{stem}.tree"))
         elif model and pulse != MODEL and _is_half_made(connection, files, model.removesuffix(".tree")):
             return Files.HALF_MADE
         return Files.PRESENT
     return Files.UNSEEN
 
 
-def _late(expression: str, *names: str) -> Call:
-    """A call into a library kills the server if GetMany compiles it."""
-    return Call(f"execute(${',$' * len(names)})", expression, *names)
-
-
 def _is_half_made(connection: Connection, files: dict[str, str], model: str) -> bool:
-    answers = connection.run([_late(_COMPARE, name, f"{model}.{ending}") for ending, name in files.items()])
+    answers = connection.run(
+        [library_call(_COMPARE, name, f"{model}.{ending}") for ending, name in files.items()]
+    )
     if not all(answer.ok for answer in answers):
         return False
     same, empty, shorter = np.array([answer.datum for answer in answers], bool).T

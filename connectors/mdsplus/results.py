@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from connectors.errors import PermanentError
+from connectors.errors import NeedsPersonError, PermanentError
 from connectors.mdsplus import reading, records, trees
-from connectors.mdsplus.calls import NO_DATA, NO_NODE, Answer, Call
+from connectors.mdsplus.calls import NO_DATA, NO_NODE, UNREADABLE, Answer, Call
 from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.flushing import flush
 from connectors.mdsplus.names import check_node_name, check_pulse, check_tree, full_path
 from connectors.mdsplus.writing import Writes
 from connectors.signals import Link, Signal, TreeModel, Usage, Value
@@ -48,6 +49,8 @@ def claim(connection: Connection, tree: str, pulse: int, owner: str, paths: Iter
     paths = [full_path(path) for path in paths]
     created = trees.create_pulse(connection, tree, pulse)
     found = _survey(connection, tree, pulse, [] if created else paths)
+    if created and found.owner is not None:
+        raise NeedsPersonError(f"The model of {tree} holds data in {OWNER}", "Empty that node.")
     if found.owner is not None:
         return found.owner == owner
     if found.filled:
@@ -89,6 +92,7 @@ def publish(
             TreeModel({path: usages[path] for path in usages if path in found.absent}),
         )
     writes.verify(connection.in_pulse(tree, pulse, [*writes.puts(), *writes.read_backs()], write=True), where)
+    flush(connection, tree, pulse)
     # The facility may have made the pulse afresh meanwhile, and an empty pulse must not pass as complete.
     mark = Call(
         'if(execute($)==$) _s=TreePut($,"1"); else _s=abort();_s',
@@ -104,6 +108,11 @@ def publish(
 
 def is_complete(connection: Connection, tree: str, pulse: int) -> bool:
     return connection.is_true(tree, pulse, full_path(COMPLETE))
+
+
+def read_owner(connection: Connection, tree: str, pulse: int) -> str | None:
+    [answer] = connection.in_pulse(tree, pulse, [reading.data_call(tree, pulse, full_path(OWNER))])
+    return _owner_in(answer)
 
 
 def read_provenance(connection: Connection, tree: str, pulse: int) -> dict[str, str]:
@@ -157,6 +166,8 @@ def _survey(connection: Connection, tree: str, pulse: int, paths: Iterable[str])
 def _owner_in(answer: Answer) -> str | None:
     if answer.status in (NO_DATA, NO_NODE):
         return None
+    if answer.status in UNREADABLE:
+        return "an owner whose name cannot be read"
     return str(records.text_in(reading.parts_of(answer.require("read a pulse's owner"))[0]))
 
 

@@ -8,6 +8,7 @@ from mdsthin import exceptions
 from connectors.errors import NeedsPersonError, PermanentError
 from connectors.mdsplus.calls import NO_NODE, NO_TREE, Answer, Call
 from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.flushing import flush
 from connectors.mdsplus.leftovers import Files, examine
 from connectors.mdsplus.names import MODEL, check_pulse, check_tag, check_tree, full_path, lineage
 from connectors.signals import TreeModel, Usage
@@ -61,6 +62,7 @@ def add_nodes(connection: Connection, tree: str, pulse: int, model: TreeModel) -
     )
     opened.outcome.require(f"edit {tree} pulse {pulse}")
     saved.outcome.require(f"save the nodes of {tree} pulse {pulse}")
+    flush(connection, tree, pulse)
     for what, answer in zip(edits, answers, strict=True):
         if answer.outcome.status not in _ALREADY_THERE:
             answer.outcome.require(f"add {what} to {tree} pulse {pulse}")
@@ -103,4 +105,6 @@ def _create(connection: Connection, make: str, tree: str, pulse: int) -> bool:
             "Repair them or their permissions, or move them away.",
         )
     outcome.require(f"create {name}")
+    if step == _CREATED:
+        flush(connection, tree, pulse)
     return step == _CREATED

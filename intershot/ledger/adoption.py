@@ -12,8 +12,7 @@ from uuid import UUID
 from django.db.models import Max
 
 from connectors.mdsplus.connection import Connection
-from connectors.mdsplus.leftovers import Files, examine
-from connectors.mdsplus.results import OWNER, is_complete, read_provenance
+from connectors.mdsplus.results import is_complete, read_owner, read_provenance
 from intershot.facility.model import Facility
 from intershot.ledger.models import ResultPulse, Run, RunNumbers, Shot
 from intershot.ledger.runs import add_run, end_run, locked_run, locked_shot
@@ -66,9 +65,7 @@ def _in_range(facility: Facility, mdsplus: Connection, tree: str) -> Iterator[in
 
 
 def _adopt(facility: Facility, mdsplus: Connection, tree: str, pulse: int) -> Run | None:
-    if examine(mdsplus, tree, pulse) is Files.HALF_MADE:
-        return None
-    ours = _OURS.fullmatch(str(mdsplus.read_text(tree, pulse, rf"\TOP{OWNER}")))
+    ours = _OURS.fullmatch(read_owner(mdsplus, tree, pulse) or "")
     if not (ours and is_complete(mdsplus, tree, pulse)):
         return None  # Whoever comes to such a pulse sees its owner, and resumes there or passes it over.
     uuid, facts = UUID(ours[1]), read_provenance(mdsplus, tree, pulse)

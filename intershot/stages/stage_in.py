@@ -8,6 +8,7 @@ from django.utils import timezone
 from codes.errors import NothingToAnalyseError
 from codes.protocol import Piece, Plan, RunContext, Signals
 from connectors.config import Config
+from connectors.mdsplus.flushing import flush
 from connectors.mdsplus.trees import add_nodes
 from intershot.ledger.models import Attempt, Pause, Run
 from intershot.ledger.readiness import Ready, Waiting, readiness
@@ -120,6 +121,7 @@ def _launch(hold: Hold, servers: Servers, routing: Routing, plan: Plan) -> None:
             pulse = own_pulse(hold, servers.results, plan.input_nodes)
             add_nodes(servers.results, hold.run.tree, pulse, hold.code.tree_model())
             servers.results.write(hold.run.tree, pulse, plan.input_nodes)
+            flush(servers.results, hold.run.tree, pulse)
         if plan.shipment:
             send_shipment(hold, site, plan.shipment)
         with at_site(hold):

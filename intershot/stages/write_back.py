@@ -9,6 +9,7 @@ from django.utils import timezone
 from codes.protocol import Result
 from connectors.errors import PermanentError
 from connectors.mdsplus.connection import Connection
+from connectors.mdsplus.flushing import flush
 from connectors.mdsplus.results import point_to, publish
 from intershot.ledger.health import report
 from intershot.ledger.models import Attempt, Run, RunNumbers
@@ -71,6 +72,9 @@ def _publish(hold: Hold, mdsplus: Connection, result: Result, began: datetime) -
         readable_at = timezone.now()
         if event := facility.result_event(run.analysis):
             mdsplus.set_event(event, run.shot_id)
+        # Once the ledger has the run as ended, nobody would write the marker or the pointer again.
+        flush(mdsplus, run.tree, pulse)
+        flush(mdsplus, facility.index_tree, run.shot_id)
 
         with hold.fenced() as run:
             hold.record("write_back", began, readable_at)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from connectors.mdsplus import trees
+from connectors.mdsplus import results, trees
 from connectors.mdsplus.distributed import DistributedConnection
 from connectors.mdsplus.tree_files import EXTENSIONS
 from connectors.signals import TreeModel
@@ -57,6 +57,13 @@ def test_a_damaged_pulse_that_was_written_to_is_left_as_it_is(connection, tree, 
     with pytest.raises(trees.DamagedError, match="cannot open them"):
         trees.create_pulse(connection, tree, 5)
     assert [file.read_bytes() for file in files[1:]] == before
+
+
+@pytest.mark.parametrize("lost", [1, 2], ids=EXTENSIONS[1:])
+def test_an_owner_that_a_power_cut_took_is_no_error(connection, tree, files, lost):
+    assert results.claim(connection, tree, 5, "a run with a long name", [])
+    files[lost].write_bytes(b"")
+    assert "cannot be read" in results.read_owner(connection, tree, 5)
 
 
 def test_a_pulse_whose_other_files_were_taken_away_is_not_made_again(connection, tree, files):

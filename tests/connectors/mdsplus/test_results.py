@@ -2,7 +2,7 @@ import mdsthin
 import numpy as np
 import pytest
 
-from connectors.errors import PermanentError, TransientError
+from connectors.errors import NeedsPersonError, PermanentError, TransientError
 from connectors.mdsplus import results, trees
 from connectors.mdsplus.calls import Call
 from connectors.mdsplus.channel import Channel
@@ -34,6 +34,13 @@ def test_another_owners_pulse_is_left_alone(connection, tree):
     with pytest.raises(PermanentError, match="belongs to run 10"):
         results.publish(connection, tree, SHOT, "run 1", NODES, {})
     assert not connection.is_true(tree, SHOT, "\\IP")
+
+
+def test_a_model_that_has_an_owner_needs_a_person_since_no_pulse_could_be_claimed(connection, tree):
+    trees.create_model(connection, tree, results.with_own_nodes(MODEL))
+    connection.write(tree, -1, {results.OWNER: "run 10"})
+    with pytest.raises(NeedsPersonError, match=r"model of tree\d+ holds data"):
+        results.claim(connection, tree, 5, "run 1", NODES)
 
 
 def test_a_pulse_with_somebodys_data_cannot_be_claimed(connection, tree):
@@ -92,12 +99,12 @@ def test_publishing_can_be_repeated_after_a_crash_at_any_call(connection, tree, 
         assert results.is_complete(connection, tree, survived)
 
 
-def test_claiming_and_publishing_take_eight_round_trips_at_most(connection, tree, round_trips):
+def test_claiming_and_publishing_take_ten_round_trips_at_most(connection, tree, round_trips):
     trees.create_model(connection, tree, results.with_own_nodes(MODEL))
     round_trips.clear()
     results.claim(connection, tree, 5, "run 1", MODEL.nodes)
     results.publish(connection, tree, 5, "run 1", {".MAG:IP": waveform([1])}, {"site": "here"})
-    assert len(round_trips) <= 8
+    assert len(round_trips) <= 10
 
 
 def test_plain_mdsthin_follows_the_pointer_to_the_latest_result(server, connection):
