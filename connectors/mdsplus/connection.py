@@ -23,8 +23,11 @@ __all__ = ["Connection", "Query"]
 
 _CLOSE_ALL = Call("_i=0;while(TreeClose()&1) _i++;_i")
 # A server's process searches its folders for each TDI function at its first call, which takes some ms.
-# Without their arguments, these are loaded but not run.
-_FUNCTIONS = "SerializeIn SerializeOut SetEvent TreeCreatePulseFile TreeOpen TreePut TreePutRecord"
+# Without their arguments, these are loaded and do nothing.
+_FUNCTIONS = (
+    "GetEnv SerializeIn SerializeOut SetEvent TranslateLogical TreeCreatePulseFile TreeFileName TreeOpen "
+    "TreePut TreePutRecord"
+)
 _LOAD_FUNCTIONS = Call("".join(f"if_error({name}(),0);" for name in _FUNCTIONS.split()) + "1")
 # Once glibc has seen a block this large, it keeps as much for reuse. That halves a server's time.
 _GROW_HEAP = Call("size(zero(7500000,0))")
