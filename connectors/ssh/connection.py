@@ -49,14 +49,14 @@ class Connection:
                 tunnel = self._transports[0].open_channel(
                     "direct-tcpip", target, ("", 0), timeout=login.timeout_s
                 )
-                self._log_in(login, tunnel)
+                self._log_in(login, cast(socket.socket, _Tunnel(tunnel)))
         except BaseException as error:
             self.close()
             if isinstance(error, BREAKS):
                 raise TransientError(f"Logging in to {login.host}:{login.port} failed: {error!r}") from error
             raise
 
-    def _log_in(self, host: Host, wire: socket.socket | paramiko.Channel) -> None:
+    def _log_in(self, host: Host, wire: socket.socket) -> None:
         key = keys.load_key(host)
         known = KnownHost(self._login.known_hosts, host)
         transport = paramiko.Transport(wire, default_window_size=_WINDOW_BYTES)
@@ -125,6 +125,20 @@ class _ReadAhead:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._wire, name)
+
+
+class _Tunnel:
+    """A channel fails to close once its gateway has gone, which would crash the thread that reads it."""
+
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+
+    def close(self) -> None:
+        with suppress(*BREAKS):
+            self._channel.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._channel, name)
 
 
 def _tune(wire: socket.socket, timeout_s: float) -> None:

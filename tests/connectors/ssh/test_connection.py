@@ -1,14 +1,18 @@
 import base64
 import hmac
+import socket
+import threading
 import time
 from contextlib import closing
 from datetime import UTC, datetime
 
+import paramiko
 import pytest
 from cryptography.hazmat.primitives import serialization as ssh
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from connectors.errors import NeedsPersonError, TransientError
+from connectors.ssh.connection import Connection
 from connectors.ssh.keys import certificate_expires
 from connectors.ssh.login import Login
 from connectors.ssh.shell import SshShell
@@ -156,6 +160,22 @@ def test_a_key_that_is_missing_or_not_authorised_needs_a_person(sshd, tmp_path):
 def test_a_host_that_is_down_is_a_transient_error(sshd):
     with pytest.raises(TransientError, match="cannot be reached"):
         log_in(sshd, port=free_port())
+
+
+def test_a_gateway_that_goes_crashes_no_thread(sshd, monkeypatch):
+    def fail(_):
+        raise EOFError
+
+    crashes, before = [], set(threading.enumerate())
+    jump = {key: value for key, value in sshd.login.items() if key != "known_hosts"}
+    with closing(Connection(Login(**sshd.login, jump=jump))) as connection, monkeypatch.context() as patch:
+        patch.setattr(threading, "excepthook", crashes.append)
+        patch.setattr(paramiko.Channel, "close", fail)
+        connection.socket.shutdown(socket.SHUT_RDWR)
+        for thread in set(threading.enumerate()) - before:
+            thread.join(30)
+        assert not connection.alive
+    assert not crashes
 
 
 def test_both_hosts_are_checked_on_the_way_through_a_jump_host(sshd, tmp_path):
