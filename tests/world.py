@@ -87,10 +87,17 @@ def site_slurm(tmp_path_factory):
 
 
 @pytest.fixture
-def world(transactional_db, tmp_path, site_sshd):
+def real_mdsplus():
+    """Real if it is on PATH. A test can parametrize this."""
+
+
+@pytest.fixture
+def world(transactional_db, tmp_path, site_sshd, real_mdsplus):
     event_port = free_port(socket.SOCK_DGRAM)
     with ExitStack() as stack:
-        mdsplus = stack.enter_context(LocalMdsplus(tmp_path / "mdsplus", free_port(), event_port))
+        mdsplus = stack.enter_context(
+            LocalMdsplus(tmp_path / "mdsplus", free_port(), event_port, real_mdsplus)
+        )
         made = World(tmp_path, site_sshd, mdsplus, event_port)
         stack.enter_context(made.mdsplus)
         yield made

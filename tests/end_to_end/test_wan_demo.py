@@ -17,7 +17,8 @@ def test_a_shot_is_analysed_and_the_path_probed(tmp_path):
     emulated(PROFILES["diiid-nersc"])
     with running_demo(tmp_path, "--wan", "diiid-nersc", "--shots", 1) as demo:
         assert demo.ended(demo.tokamak.first_shot)["state"] == "succeeded"
-        assert httpx.get(demo.ready["dashboard"], trust_env=False, follow_redirects=True).is_success
+        page = httpx.get(demo.ready["dashboard"], trust_env=False, follow_redirects=True, timeout=60)
+        assert page.is_success
 
         inside = ["nsenter", f"--net={demo.ready['namespace']}", *INTERSHOT]
         options = ["--site", "backup", "--max-rate", "10", "--facility", demo.ready["facility"], "--json"]

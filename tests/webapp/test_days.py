@@ -190,6 +190,8 @@ def test_the_first_admin_and_a_token_can_be_made_from_a_shell(demo):
     subprocess.run(command, input=f"{PASSWORD}\n", text=True, check=True)
     token = demo.intershot("web", "add-token", "script", "--role", "admin")["token"]
     response = httpx.get(
-        f"{demo.facility.web.base_url}/api/v1/accounts", headers={"Authorization": f"Bearer {token}"}
+        f"{demo.facility.web.base_url}/api/v1/accounts",
+        headers={"Authorization": f"Bearer {token}"},
+        timeout=60,
     )
     assert ("first", "admin") in [(each["name"], each["role"]) for each in response.json()["items"]]

@@ -76,6 +76,7 @@ def test_every_form_of_payload_gives_the_shot_one_run_however_often_it_comes(wor
     assert list(Run.objects.filter(analysis="first").values_list("shot", flat=True)) == [shot]
 
 
+@pytest.mark.parametrize("real_mdsplus", [False])  # A real one needs multicast for this.
 def test_a_tcp_subscription_wakes_the_listener(world):
     with listening(world.set_up(NO_POLLING, {"events": {"udp": False, "tcp": ["main"]}})):
         world.control.fire(100, {"magnetics": current(1)})
