@@ -99,12 +99,12 @@ def test_publishing_can_be_repeated_after_a_crash_at_any_call(connection, tree, 
         assert results.is_complete(connection, tree, survived)
 
 
-def test_claiming_and_publishing_take_ten_round_trips_at_most(connection, tree, round_trips):
+def test_claiming_and_publishing_take_few_round_trips(server, connection, tree, round_trips):
     trees.create_model(connection, tree, results.with_own_nodes(MODEL))
     round_trips.clear()
     results.claim(connection, tree, 5, "run 1", MODEL.nodes)
     results.publish(connection, tree, 5, "run 1", {".MAG:IP": waveform([1])}, {"site": "here"})
-    assert len(round_trips) <= 10
+    assert len(round_trips) == {"mdsip": 10, "stand-in": 9}[server.kind]  # It has no files to look at.
 
 
 def test_plain_mdsthin_follows_the_pointer_to_the_latest_result(server, connection):
