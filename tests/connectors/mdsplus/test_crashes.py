@@ -11,9 +11,10 @@ from connectors.mdsplus import results, trees
 from connectors.mdsplus.calls import Call
 from connectors.mdsplus.connection import Connection, Query
 from connectors.signals import TreeModel
-from tests.connectors.mdsplus.servers import MODEL, SHOT, assert_same, start, waveform
+from tests.connectors.mdsplus.servers import MODEL, SHOT, assert_same, waveform
 from tests.needs import program
 
+pytestmark = pytest.mark.parametrize("server", ["mdsip"], indirect=True)
 NODES = {".MAG:IP": waveform([1, 2]), ".NEW:X": waveform([3])}
 THEIRS = waveform([4, 5, 6])
 DEFAULT = "what the facility put in its model"
@@ -22,12 +23,6 @@ FAULTS = {
     **{f"killed at {call}": (call, KILL) for call in ("openat", "write", "unlink", "rename")},
     "disk full": ("write", FULL),
 }
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with start("mdsip", tmp_path_factory.mktemp("crashes")) as running:
-        yield running
 
 
 @contextmanager

@@ -6,16 +6,10 @@ from connectors.mdsplus import results, trees
 from connectors.mdsplus.distributed import DistributedConnection
 from connectors.mdsplus.tree_files import EXTENSIONS
 from connectors.signals import TreeModel
-from tests.connectors.mdsplus.servers import SHOT, full_package, start, waveform
+from tests.connectors.mdsplus.servers import SHOT, full_package, waveform
 
-pytestmark = pytest.mark.usefixtures("any_age")
+pytestmark = [pytest.mark.usefixtures("any_age"), pytest.mark.parametrize("server", ["mdsip"], indirect=True)]
 DEFAULT = "what the facility put in its model"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with start("mdsip", tmp_path_factory.mktemp("leftovers")) as running:
-        yield running
 
 
 @pytest.fixture
